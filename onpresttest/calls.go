@@ -96,29 +96,12 @@ func (f *Fake) list(tx *transaction) *transaction {
 	return tx
 }
 
-func plainObject(members map[string]any) map[string]any {
-	object := make(map[string]any, len(members))
-	for name, member := range members {
-		object[name] = plain(member)
-	}
-	return object
-}
-
-// plain copies a JSON value, with its integers as a test would write them.
-func plain(v any) any {
-	switch v := v.(type) {
-	case json.Number:
-		if n, err := v.Int64(); err == nil {
+// plainObject copies a call's parameters, with their integers as a test would write them.
+func plainObject(params schema.Object) map[string]any {
+	return schema.Plain(params, func(number json.Number) any {
+		if n, err := number.Int64(); err == nil {
 			return n
 		}
-	case map[string]any:
-		return plainObject(v)
-	case []any:
-		items := make([]any, len(v))
-		for i, item := range v {
-			items[i] = plain(item)
-		}
-		return items
-	}
-	return v
+		return number
+	}).(map[string]any)
 }

@@ -96,7 +96,7 @@ func (s *scripted) begin(c *conn, r *record) answer {
 	switch {
 	case !ok:
 		f.t.Errorf("onpresttest: %s", f.unscripted(r))
-	case a.rejected != nil && r.params["atomic"] == true:
+	case a.rejected != nil && r.params.Bool("atomic"):
 		f.t.Errorf("onpresttest: %s: with atomic set, a rejected row fails the call; script that with Fail", spec.Name)
 	default:
 		return a

@@ -37,15 +37,14 @@ func checkCondition(spec *capfile.Capability, params onprest.Params) error {
 // meets reports whether a call's parameters have the wanted values. Those are
 // put in place of the call's own, so that they are read just as a caller's are.
 func meets(spec *capfile.Capability, got schema.Object, wanted onprest.Params) bool {
-	merged := make(map[string]any, len(got))
-	maps.Copy(merged, got)
+	merged := plainObject(got)
 	maps.Copy(merged, wanted)
 	want, err := spec.Input.FromGo(merged, schema.Limits{})
 	if err != nil {
 		return false
 	}
 	for name := range wanted {
-		if _, given := got[name]; !given || !reflect.DeepEqual(got[name], want[name]) && !bindAlike(spec, name, got, want) {
+		if !got.Has(name) || !reflect.DeepEqual(got.Get(name), want.Get(name)) && !bindAlike(spec, name, got, want) {
 			return false
 		}
 	}

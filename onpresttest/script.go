@@ -249,7 +249,7 @@ func (f *Fake) unscripted(r *record) string {
 	if lines != nil {
 		scripted = "scripted:\n\t" + strings.Join(lines, "\n\t")
 	}
-	return fmt.Sprintf("no script answers %s%s\n%s", r.capability, describe(r.params, r.values), scripted)
+	return fmt.Sprintf("no script answers %s%s\n%s", r.capability, describe(plainObject(r.params), r.values), scripted)
 }
 
 func (s *Script) describe() string {

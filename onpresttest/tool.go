@@ -64,7 +64,7 @@ func (t *target) adopt(outputSchema []byte) {
 func (a *answer) report(params schema.Object) operation.Result {
 	rejected, _ := json.Marshal(append([]Rejection{}, a.rejected...))
 	return operation.Result{
-		Written: a.written, Undo: params["dry_run"] == true,
+		Written: a.written, Undo: params.Bool("dry_run"),
 		JSON: fmt.Appendf(nil, `{"count":%d,"rejected_count":%d,"rejected":%s}`, a.written.Count, len(a.rejected), rejected),
 	}
 }

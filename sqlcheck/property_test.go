@@ -2,8 +2,6 @@ package sqlcheck_test
 
 import (
 	"errors"
-	"flag"
-	"log"
 	"maps"
 	"slices"
 	"strings"
@@ -12,15 +10,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/onprest-go/onprest/internal/testseed"
 	"github.com/onprest-go/onprest/sqlcheck"
 )
 
-// TestMain fixes the seed, so that every run tries the same inputs.
-// -rapid.seed=0 tries new ones.
 func TestMain(m *testing.M) {
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
-		log.Fatal(err)
-	}
+	testseed.Fix(100)
 	m.Run()
 }
 

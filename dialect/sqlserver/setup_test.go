@@ -2,10 +2,7 @@ package sqlserver_test
 
 import (
 	"database/sql"
-	"errors"
-	"flag"
 	"fmt"
-	"log"
 	"net"
 	"net/url"
 	"strings"
@@ -18,14 +15,12 @@ import (
 	"github.com/onprest-go/onprest/dialect/dialecttest"
 	"github.com/onprest-go/onprest/dialect/sqlserver"
 	"github.com/onprest-go/onprest/internal/tdsserver"
+	"github.com/onprest-go/onprest/internal/testseed"
 )
 
 func TestMain(m *testing.M) {
 	time.Local = time.FixedZone("Tokyo", 9*60*60) // The host's zone must change no result.
-	// Every run tries the same inputs; -rapid.seed=0 tries new ones.
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.checks", "400")); err != nil {
-		log.Fatal(err)
-	}
+	testseed.Fix(400)
 	goleak.VerifyTestMain(m)
 }
 

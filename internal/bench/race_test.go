@@ -21,7 +21,7 @@ type runner struct {
 // and how many times as fast it is as each of the others.
 func race(b *testing.B, runners ...runner) {
 	b.Helper()
-	const turn = 20 * time.Millisecond
+	const turn = 5 * time.Millisecond
 	times := make([][]float64, len(runners))
 	round := func() {
 		for i, r := range runners {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/csv"
 	"errors"
-	"flag"
 	"strings"
 	"testing"
 
@@ -12,14 +11,12 @@ import (
 
 	"github.com/onprest-go/onprest/dialect"
 	"github.com/onprest-go/onprest/internal/capfile"
+	"github.com/onprest-go/onprest/internal/testseed"
 	"github.com/onprest-go/onprest/internal/value"
 )
 
 func TestMain(m *testing.M) {
-	// Every run tries the same inputs; -rapid.seed=0 tries new ones.
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.checks", "300")); err != nil {
-		panic(err)
-	}
+	testseed.Fix(300)
 	m.Run()
 }
 

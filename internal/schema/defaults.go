@@ -1,5 +1,7 @@
 package schema
 
+import "slices"
+
 // fallback is a default.
 type fallback struct {
 	value             any
@@ -25,46 +27,45 @@ func (c *compiler) completeDefault(r *rule) {
 		return
 	}
 	f.started = true
-	value := clone(f.value)
-	fillWith(r, value, c.completeDefault)
-	f.value, f.complete = value, true
+	f.value, f.complete = filled(r, clone(f.value), c.completeDefault), true
 }
 
-// fill adds the defaults of missing properties to a valid value, at every depth.
-func fill(r *rule, value any) { fillWith(r, value, func(*rule) {}) }
-
-func fillWith(r *rule, value any, prepare func(*rule)) {
+// filled adds the defaults of missing properties to a valid value, at every depth.
+// It uses the value up. prepare is given each rule before its default is taken.
+func filled(r *rule, value any, prepare func(*rule)) any {
 	if r == anything {
-		return
+		return value
 	}
 	switch v := value.(type) {
 	case []any:
 		for i, item := range v {
-			fillWith(r.item(i), item, prepare)
+			v[i] = filled(r.item(i), item, prepare)
 		}
-	case map[string]any:
-		for name, member := range v {
-			switch member.(type) {
-			case []any, map[string]any:
-				fillWith(r.property(name), member, prepare)
+	case Object:
+		for i, m := range v {
+			switch m.Value.(type) {
+			case []any, Object:
+				v[i].Value = filled(r.property(m.Name), m.Value, prepare)
 			}
 		}
-		fillMissing(r, v, prepare)
+		if whole := withMissing(r, v, prepare); len(whole) > len(v) {
+			return whole
+		}
 	}
+	return value
 }
 
-func fillMissing(r *rule, object map[string]any, prepare func(*rule)) {
+func withMissing(r *rule, object Object, prepare func(*rule)) Object {
 	for _, m := range r.properties {
-		if d := m.rule.defaulted(); d != nil {
-			if _, present := object[m.name]; !present {
-				prepare(d)
-				object[m.name] = clone(d.fallback.value)
-			}
+		if d := m.rule.defaulted(); d != nil && !object.Has(m.name) {
+			prepare(d)
+			object = slices.Insert(object, object.place(m.name), Member{m.name, clone(d.fallback.value)})
 		}
 	}
 	for _, part := range r.certain() {
-		fillMissing(part, object, prepare)
+		object = withMissing(part, object, prepare)
 	}
+	return object
 }
 
 func clone(value any) any {
@@ -75,10 +76,10 @@ func clone(value any) any {
 			items[i] = clone(item)
 		}
 		return items
-	case map[string]any:
-		members := make(map[string]any, len(v))
-		for name, member := range v {
-			members[name] = clone(member)
+	case Object:
+		members := make(Object, len(v))
+		for i, m := range v {
+			members[i] = Member{m.Name, clone(m.Value)}
 		}
 		return members
 	default:

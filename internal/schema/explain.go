@@ -17,7 +17,7 @@ const maxListed = 20
 // messages quote the value.
 func (w *walker) explain(r *rule, value any, result *jsonschema.EvaluationResult) {
 	before := w.count
-	object, _ := value.(map[string]any)
+	object := as[Object](value)
 	for _, f := range r.keywords {
 		key := f.Key
 		if key == "contains" {
@@ -35,7 +35,7 @@ func (w *walker) explain(r *rule, value any, result *jsonschema.EvaluationResult
 			w.explainChoice(r, key, value)
 		case "dependentSchemas":
 			for _, m := range r.nested[key] {
-				if _, present := object[m.name]; present {
+				if object.Has(m.name) {
 					w.value(m.rule, value)
 				}
 			}
@@ -55,7 +55,7 @@ func (w *walker) explain(r *rule, value any, result *jsonschema.EvaluationResult
 	if w.count == before {
 		for _, name := range refusedNames(result, "/unevaluatedProperties") {
 			if rest := r.under("unevaluatedProperties")[0]; !rest.refusesAll() {
-				w.member(rest, name, object[name])
+				w.member(rest, name, object.Get(name))
 			} else if slices.Contains(r.propertyNames(), name) {
 				w.addAt(name, "does not go with the other properties")
 			} else {
@@ -117,7 +117,7 @@ func (w *walker) explainChoice(r *rule, key string, value any) {
 			options = append(options, strings.Join(choice.required, " and "))
 		}
 	}
-	switch _, isObject := value.(map[string]any); {
+	switch _, isObject := value.(Object); {
 	case options == nil || len(options) < len(choices):
 		w.add(keywords[key].problem)
 	case !isObject:
@@ -129,13 +129,13 @@ func (w *walker) explainChoice(r *rule, key string, value any) {
 	}
 }
 
-func (w *walker) explainDependent(dependencies *yamltree.Node, object map[string]any) {
+func (w *walker) explainDependent(dependencies *yamltree.Node, object Object) {
 	for _, f := range dependencies.Fields {
-		if _, given := object[f.Key]; !given {
+		if !object.Has(f.Key) {
 			continue
 		}
 		for _, name := range f.Value.Items {
-			if _, present := object[name.Text]; !present {
+			if !object.Has(name.Text) {
 				w.addAt(name.Text, "is required when "+f.Key+" is given")
 			}
 		}

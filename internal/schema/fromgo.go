@@ -202,14 +202,14 @@ func (g *goReader) object(members map[string]any, r *rule) any {
 		return nil
 	}
 	defer g.closeObject()
-	object := make(map[string]any, len(members))
+	object := make([]Member, 0, len(members))
 	for name, value := range members {
 		if !g.key(name) {
 			return g.refuse(badKey)
 		}
-		object[name] = g.value(value, r.property(name))
+		object = append(object, Member{name, g.value(value, r.property(name))})
 	}
-	return object
+	return sorted(object)
 }
 
 func (g *goReader) key(name string) bool { return g.spend(len(":")) && g.text(name) }

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"bytes"
 	"database/sql"
 	"database/sql/driver"
 	"encoding/json"
@@ -85,7 +86,7 @@ func TestNothingIsShared(t *testing.T) {
 		if got := verdict(o, err); got != `{"given":[true],"preset":[1]}` || len(params) != 1 {
 			t.Fatalf("got %s from %v", got, params)
 		}
-		o["given"].([]any)[0], o["preset"].([]any)[0] = nil, nil
+		o.List("given")[0], o.List("preset")[0] = nil, nil
 	}
 }
 
@@ -182,4 +183,13 @@ func BenchmarkInput(b *testing.B) {
 		run("FromGo", func() (Object, error) { return in.FromGo(bc.params, roomy) })
 		run("FromJSON", func() (Object, error) { return in.FromJSON(data, roomy) })
 	}
+}
+
+// encode is the standard library's compact JSON, with <, > and & left as they are.
+func encode(value any) []byte {
+	var b bytes.Buffer
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(value)
+	return bytes.TrimSuffix(b.Bytes(), []byte("\n"))
 }

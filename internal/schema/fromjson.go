@@ -3,7 +3,9 @@ package schema
 import (
 	"bytes"
 	"errors"
+	"hash/maphash"
 	"io"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,7 +17,7 @@ const whiteSpace = " \t\r\n"
 func readObject(data []byte, b *budget) (any, error) {
 	body := bytes.TrimLeft(bytes.TrimPrefix(data, []byte("\ufeff")), whiteSpace)
 	if len(body) == 0 {
-		return map[string]any{}, nil
+		return Object{}, nil
 	}
 	value, err := readJSON(body, b)
 	if err == nil && body[0] != '{' {
@@ -29,36 +31,38 @@ func readObject(data []byte, b *budget) (any, error) {
 
 type jsonReader struct {
 	budget
-	data    []byte
 	buffer  bytes.Buffer
 	decoder jsontext.Decoder
+	// members and items gather those of the open objects and arrays, so that each is made once, at its size.
+	members []Member
+	items   []any
+	// words holds short strings that were read lately. Keys and names come again and again.
+	words [256]any
 }
 
 var jsonReaders = sync.Pool{New: func() any { return new(jsonReader) }}
 
-// repeatsAllowed spares the decoder a set of names; the map being built is one.
-var repeatsAllowed = jsontext.AllowDuplicateNames(true)
+// mostKept bounds the members and items that a reader keeps room for.
+const mostKept = 1024
 
 // readJSON reads one value. It counts depth and items, and leaves bytes to the caller.
 func readJSON(data []byte, b *budget) (any, error) {
 	j := jsonReaders.Get().(*jsonReader)
-	j.budget, j.data, j.buffer = *b, data, *bytes.NewBuffer(data)
-	j.decoder.Reset(&j.buffer, repeatsAllowed)
+	j.budget, j.buffer = *b, *bytes.NewBuffer(data)
+	j.decoder.Reset(&j.buffer)
 	value, err := j.value()
 	if err == nil {
-		if offset := j.skip(j.decoder.InputOffset(), whiteSpace); offset < int64(len(data)) {
-			err = &SyntaxError{Problem: "has more data after its end", Offset: offset}
+		if rest := bytes.TrimLeft(data[j.decoder.InputOffset():], whiteSpace); len(rest) > 0 {
+			err = &SyntaxError{Problem: "has more data after its end", Offset: int64(len(data) - len(rest))}
 		}
 	}
 	*b = j.budget
-	j.data, j.buffer = nil, bytes.Buffer{}
+	j.buffer = bytes.Buffer{}
 	j.decoder.Reset(&j.buffer)
-	jsonReaders.Put(j)
+	if len(j.members)+len(j.items) == 0 && max(cap(j.members), cap(j.items)) <= mostKept {
+		jsonReaders.Put(j)
+	}
 	return value, err
-}
-
-func (j *jsonReader) skip(offset int64, characters string) int64 {
-	return int64(len(j.data) - len(bytes.TrimLeft(j.data[offset:], characters)))
 }
 
 func (j *jsonReader) token() (jsontext.Token, error) {
@@ -72,6 +76,8 @@ func (j *jsonReader) token() (jsontext.Token, error) {
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		failure.Problem = "is not valid JSON: it ends too soon"
+	} else if errors.Is(err, jsontext.ErrDuplicateName) {
+		failure.Problem = "repeats a key"
 	}
 	return token, failure
 }
@@ -91,7 +97,7 @@ func (j *jsonReader) valueFrom(token jsontext.Token) (any, error) {
 	case '[':
 		return j.array()
 	case '"':
-		return token.String(), nil
+		return j.word(token), nil
 	case '0':
 		return j.number(token.String()), nil
 	case 't', 'f':
@@ -101,32 +107,45 @@ func (j *jsonReader) valueFrom(token jsontext.Token) (any, error) {
 	}
 }
 
+var wordSeed = maphash.MakeSeed()
+
+// word returns the string that was read last, with no allocation if it was seen lately.
+func (j *jsonReader) word(token jsontext.Token) any {
+	const longest = 32
+	text := token.String()
+	if len(text) > longest {
+		return strings.Clone(text)
+	}
+	kept := &j.words[maphash.String(wordSeed, text)%uint64(len(j.words))]
+	if known, ok := (*kept).(string); !ok || known != text {
+		*kept = strings.Clone(text) // The copy lets text stay on the stack.
+	}
+	return *kept
+}
+
 func (j *jsonReader) object() (any, error) {
-	object := map[string]any{}
-	for ok := j.descend(); ok; {
-		before := j.decoder.InputOffset()
+	start := len(j.members)
+	for ok := j.descend(); ok; ok = j.count(1) {
 		token, err := j.token()
 		if err != nil {
 			return nil, err
 		}
 		if token.Kind() == '}' {
 			j.ascend()
-			return object, nil
+			return sorted(takeFrom(&j.members, start)), nil
 		}
-		name := token.String()
-		if _, repeated := object[name]; repeated {
-			return nil, &SyntaxError{Problem: "repeats a key", Offset: j.skip(before, whiteSpace+",")}
-		}
-		if object[name], err = j.value(); err != nil {
+		name := j.word(token).(string)
+		value, err := j.value()
+		if err != nil {
 			return nil, err
 		}
-		ok = j.count(1)
+		j.members = append(j.members, Member{name, value})
 	}
 	return nil, j.exceeded
 }
 
 func (j *jsonReader) array() (any, error) {
-	items := []any{}
+	start := len(j.items)
 	for ok := j.descend(); ok; ok = j.count(1) {
 		token, err := j.token()
 		if err != nil {
@@ -134,13 +153,23 @@ func (j *jsonReader) array() (any, error) {
 		}
 		if token.Kind() == ']' {
 			j.ascend()
-			return items, nil
+			return takeFrom(&j.items, start), nil
 		}
 		item, err := j.valueFrom(token)
 		if err != nil {
 			return nil, err
 		}
-		items = append(items, item)
+		j.items = append(j.items, item)
 	}
 	return nil, j.exceeded
+}
+
+// takeFrom moves the top of a stack into a slice of its own.
+func takeFrom[T any](stack *[]T, start int) []T {
+	top := (*stack)[start:]
+	taken := make([]T, len(top))
+	copy(taken, top)
+	clear(top)
+	*stack = (*stack)[:start]
+	return taken
 }

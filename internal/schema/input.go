@@ -31,10 +31,6 @@ type Property struct {
 	Required, HasDefault, Nullable bool
 }
 
-// Object is validated input with its defaults. It holds only nil, bool, string,
-// json.Number, []any and map[string]any, and shares nothing with the caller.
-type Object map[string]any
-
 // Limits bound the input as JSON. Depth counts the outer object as 1, and Items
 // counts the members and elements at every depth. Zero means no limit.
 type Limits struct{ Bytes, Depth, Items int64 }
@@ -124,8 +120,7 @@ func (in *Input) accept(value any, faulty bool) (Object, error) {
 		return nil, &InvalidError{Fields: fields}
 	}
 	if in.hasDefaults {
-		fill(in.root, value)
+		value = filled(in.root, value, func(*rule) {})
 	}
-	object, _ := value.(map[string]any)
-	return object, nil
+	return as[Object](value), nil
 }

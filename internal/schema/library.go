@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"encoding/json"
 	"slices"
 	"strconv"
 	"sync"
@@ -35,10 +36,13 @@ func (r *rule) prepareLibrary() error {
 
 func (r *rule) validate(value any) *jsonschema.EvaluationResult {
 	s := r.validators.Get().(*jsonschema.Schema)
-	result := s.Validate(value)
+	result := s.Validate(asMaps(value))
 	r.validators.Put(s)
 	return result
 }
+
+// asMaps returns a value as the library takes it.
+func asMaps(value any) any { return Plain(value, func(n json.Number) any { return n }) }
 
 func compileDocument(document []byte) (*jsonschema.Schema, error) {
 	c := jsonschema.NewCompiler().SetAssertFormat(true)

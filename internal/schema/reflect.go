@@ -178,18 +178,21 @@ func (g *goReader) mapped(v reflect.Value, r *rule) any {
 		return nil
 	}
 	defer g.closeObject()
-	object := make(map[string]any, v.Len())
+	object := make([]Member, 0, v.Len())
 	for entries := v.MapRange(); entries.Next(); {
 		name, ok := keyName(entries.Key())
-		if _, repeated := object[name]; !ok || repeated {
+		if !ok {
 			return g.refuse(notJSON)
 		}
 		if !g.key(name) {
 			return g.refuse(badKey)
 		}
-		object[name] = g.reflected(entries.Value(), r.property(name))
+		object = append(object, Member{name, g.reflected(entries.Value(), r.property(name))})
 	}
-	return object
+	if len(slices.CompactFunc(sorted(object), func(a, b Member) bool { return a.Name == b.Name })) < len(object) {
+		return g.refuse(notJSON) // Two keys are spelled alike.
+	}
+	return Object(object)
 }
 
 func keyName(key reflect.Value) (string, bool) {
@@ -217,7 +220,7 @@ func (g *goReader) structure(v reflect.Value, r *rule) any {
 		return nil
 	}
 	defer g.closeObject()
-	object := map[string]any{}
+	object := []Member{}
 	for _, f := range fieldsOf(v.Type()) {
 		value, err := v.FieldByIndexErr(f.index)
 		if err != nil || f.omits(value) { // The error is a nil embedded pointer.
@@ -231,9 +234,9 @@ func (g *goReader) structure(v reflect.Value, r *rule) any {
 			g.spend(len(`""`))
 			member = string(number)
 		}
-		object[f.name] = member
+		object = append(object, Member{f.name, member})
 	}
-	return object
+	return sorted(object)
 }
 
 // structField is a field as its json tag describes it.

@@ -76,7 +76,7 @@ func typeOf(value any) typeSet {
 		return typeBoolean
 	case []any:
 		return typeArray
-	case map[string]any:
+	case Object:
 		return typeObject
 	default:
 		return typeNull

@@ -18,7 +18,7 @@ func verdict(o Object, err error) string {
 	if err != nil {
 		return err.Error()
 	}
-	return string(encode(o))
+	return string(AppendJSON(nil, o))
 }
 
 const (
@@ -198,7 +198,7 @@ func FuzzFromJSON(f *testing.F) {
 			t.Fatal(err)
 		}
 		b := newBudget(roomy)
-		if sent, _ := readObject(data, &b); !published.Validate(sent).IsValid() {
+		if sent, _ := readObject(data, &b); !published.Validate(asMaps(sent)).IsValid() {
 			t.Errorf("%s refuses %s", in.JSON(), text)
 		}
 	})

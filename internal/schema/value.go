@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"bytes"
 	"encoding/json"
 	"math"
 	"math/bits"
@@ -13,14 +12,14 @@ import (
 // Value returns the property's value in o, which must come from the same
 // [Input], as a dialect binds it. ok is false if there is neither a value nor a default.
 func (p *Property) Value(o Object) (v dialect.Value, ok bool) {
-	value, ok := o[p.Name]
+	value, ok := o.Lookup(p.Name)
 	return bound(value, p.Kind), ok
 }
 
 // List is Value for an array whose elements are bound one by one. p.Kind must
 // be theirs. The result is a List, or Null.
 func (p *Property) List(o Object) (v dialect.Value, ok bool) {
-	value, ok := o[p.Name]
+	value, ok := o.Lookup(p.Name)
 	if items, isArray := value.([]any); isArray {
 		v = dialect.Value{Kind: dialect.List, Items: make([]dialect.Value, len(items))}
 		for i, item := range items {
@@ -42,9 +41,9 @@ func bound(value any, kind dialect.Kind) (v dialect.Value) {
 	case string:
 		v = stringValue(value, kind)
 	case []any:
-		v = dialect.Value{Kind: dialect.Array, Bytes: encode(value)}
+		v = dialect.Value{Kind: dialect.Array, Bytes: AppendJSON(nil, value)}
 	default:
-		v = dialect.Value{Kind: dialect.JSON, Bytes: encode(value)}
+		v = dialect.Value{Kind: dialect.JSON, Bytes: AppendJSON(nil, value)}
 	}
 	return v
 }
@@ -80,12 +79,4 @@ func stringValue(s string, kind dialect.Kind) dialect.Value {
 		}
 	}
 	return dialect.Value{Kind: dialect.Text, Bytes: []byte(s)}
-}
-
-func encode(value any) []byte {
-	var b bytes.Buffer
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(value) // An Object holds only JSON values.
-	return bytes.TrimSuffix(b.Bytes(), []byte("\n"))
 }

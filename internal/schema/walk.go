@@ -40,7 +40,7 @@ func (w *walker) value(r *rule, value any) {
 	}
 	before := w.count
 	switch v := value.(type) {
-	case map[string]any:
+	case Object:
 		w.object(r, v)
 	case []any:
 		w.array(r, v)
@@ -77,26 +77,27 @@ func (w *walker) scalarProblem(r *rule, value any) string {
 	return ""
 }
 
-func (w *walker) object(r *rule, object map[string]any) {
+func (w *walker) object(r *rule, object Object) {
 	declared := 0
 	for _, m := range r.properties {
 		if declared == len(object) {
 			break
 		}
-		if value, present := object[m.name]; present {
+		if value, present := object.Lookup(m.name); present {
 			declared++
 			w.member(m.rule, m.name, value)
 		}
 	}
 	for _, name := range r.required {
-		if _, present := object[name]; !present && r.property(name).defaulted() == nil {
+		if !object.Has(name) && r.property(name).defaulted() == nil {
 			w.addAt(name, "is required")
 		}
 	}
 	if r.patterns == nil && (declared == len(object) || r.additional == nil && !w.faulty) {
 		return
 	}
-	for name, value := range object {
+	for _, given := range object {
+		name, value := given.Name, given.Value
 		known := r.byName[name] != nil
 		for _, m := range r.patterns {
 			if m.pattern.MatchString(name) {

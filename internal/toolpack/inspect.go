@@ -86,12 +86,11 @@ func schemaDetails(pack *capfile.ToolPack, cache *catalog.Cache) operation.Tool 
 		`If the result says "truncated", call again with "after" set to the last name.`, detailsInput)
 	spec.Policy.MaxRows = max(1, min(spec.Policy.MaxOutputBytes/leastRow, math.MaxInt32))
 	run := func(ctx context.Context, conn dialect.Conn, call *operation.Call) error {
-		s := catalog.Selection{Indexes: call.Params["include_indexes"] == true, Limit: spec.Policy.MaxRows + 1}
-		s.Schema, _ = call.Params["schema"].(string)
-		if s.After, _ = call.Params["after"].(string); strings.ContainsRune(s.After, 0) {
+		s := catalog.Selection{Schema: call.Params.Text("schema"), Indexes: call.Params.Bool("include_indexes"), Limit: spec.Policy.MaxRows + 1}
+		if s.After = call.Params.Text("after"); strings.ContainsRune(s.After, 0) {
 			return tool.Invalid("after", "holds a NUL character, which no name has")
 		}
-		names, _ := call.Params["relations"].([]any)
+		names := call.Params.List("relations")
 		for _, name := range names {
 			s.Relations = append(s.Relations, name.(string))
 		}

@@ -44,7 +44,7 @@ func previewData(pack *capfile.ToolPack, cache *catalog.Cache) operation.Tool {
 }
 
 func (p *planner) preview(ctx context.Context, conn dialect.Conn, call *operation.Call) error {
-	relation, err := p.cache.Fresh(ctx, conn, call, call.Params["schema"].(string), call.Params["relation"].(string))
+	relation, err := p.cache.Fresh(ctx, conn, call, call.Params.Text("schema"), call.Params.Text("relation"))
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func query(pack *capfile.ToolPack, cache *catalog.Cache) operation.Tool {
 }
 
 func (p *planner) query(ctx context.Context, conn dialect.Conn, call *operation.Call) error {
-	root, _ := call.Params["plan"].(map[string]any)
+	root := call.Params.Object("plan")
 	seen := &view{ctx: ctx, conn: conn, call: call, cache: p.cache}
 	compiled, err := plan.Compile(root, seen, p.options)
 	gaveRows := false
@@ -91,9 +91,10 @@ func (p *planner) query(ctx context.Context, conn dialect.Conn, call *operation.
 		}
 		compiled = again
 	}
-	if err == nil || compiled == nil {
+	if compiled == nil {
 		return err
 	}
+	defer compiled.Release()
 	return compiled.Explain(err)
 }
 

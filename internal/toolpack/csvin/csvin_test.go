@@ -2,7 +2,6 @@ package csvin
 
 import (
 	"errors"
-	"flag"
 	"io"
 	"os"
 	"runtime"
@@ -13,14 +12,12 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/onprest-go/onprest/internal/testseed"
 	"github.com/onprest-go/onprest/internal/toolpack/filetext"
 )
 
 func TestMain(m *testing.M) {
-	// Every run tries the same inputs; -rapid.seed=0 tries new ones.
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.checks", "500")); err != nil {
-		panic(err)
-	}
+	testseed.Fix(500)
 	os.Exit(m.Run())
 }
 

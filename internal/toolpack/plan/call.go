@@ -41,7 +41,7 @@ func (c *compiler) function(at place, name string) (function, valueType) {
 func (c *compiler) checkClauses(at place, e object, f function) {
 	refuse := func(keys ...string) {
 		for _, key := range keys {
-			if has(e, key) && e[key] != false {
+			if e.Has(key) && e.Get(key) != false {
 				c.fail(c.member(at, key), "does not go with "+f.name)
 			}
 		}
@@ -50,23 +50,23 @@ func (c *compiler) checkClauses(at place, e object, f function) {
 	case scalar:
 		refuse("distinct", "filter", "within_group", "over")
 	case window:
-		if refuse("distinct", "filter", "within_group"); !has(e, "over") {
+		if refuse("distinct", "filter", "within_group"); !e.Has("over") {
 			c.fail(c.member(at, "over"), "is required for "+f.name+"; {} makes all rows one window")
 		}
 	case orderedSet:
-		if refuse("distinct", "over"); len(list(e["within_group"])) != 1 {
+		if refuse("distinct", "over"); len(e.List("within_group")) != 1 {
 			c.fail(c.member(at, "within_group"), "must hold the one expression whose values "+f.name+" looks at")
 		}
 	case aggregate:
-		if len(list(e["args"])) == 0 && (e["distinct"] == true || has(e, "within_group")) {
+		if len(e.List("args")) == 0 && (e.Bool("distinct") || e.Has("within_group")) {
 			c.fail(c.member(at, "args"), "is required with distinct or within_group")
 		}
 	}
 }
 
 func (c *compiler) call(at place, e object, s *scope) (term, []term) {
-	f, result := c.function(at, text(e["fn"]))
-	items, argsAt := list(e["args"]), c.member(at, "args")
+	f, result := c.function(at, e.Text("fn"))
+	items, argsAt := e.List("args"), c.member(at, "args")
 	if c.err != nil || !f.check(c, argsAt, f.name, len(items)) {
 		return term{}, nil
 	}
@@ -92,7 +92,7 @@ func (c *compiler) call(at place, e object, s *scope) (term, []term) {
 	t := term{valueType: result, weight: f.weight(args) + weightOf(sorted)}
 
 	inner := joined(args, ", ")
-	if e["distinct"] == true {
+	if e.Bool("distinct") {
 		inner = "distinct " + inner
 	}
 	switch {
@@ -107,11 +107,11 @@ func (c *compiler) call(at place, e object, s *scope) (term, []term) {
 	default:
 		t.sql = c.qualified(f, values) + "(" + inner + order + ")"
 	}
-	if has(e, "filter") {
+	if e.Has("filter") {
 		t.sql += c.condition(at, e, "filter", " filter (where ", s) + ")"
 	}
-	if has(e, "over") {
-		t.sql += " over (" + c.window(c.member(at, "over"), asObject(e["over"]), s) + ")"
+	if e.Has("over") {
+		t.sql += " over (" + c.window(c.member(at, "over"), e.Object("over"), s) + ")"
 	}
 	return t, values
 }
@@ -162,7 +162,7 @@ func (c *compiler) qualified(f function, values []term) string {
 
 // sortKeys compiles the ORDER BY of an aggregate or a window.
 func (c *compiler) sortKeys(at place, o object, key string, s *scope) (sql string, keys []term) {
-	items := list(o[key])
+	items := o.List(key)
 	if len(items) == 0 {
 		return "", nil
 	}
@@ -181,20 +181,20 @@ var (
 )
 
 func (c *compiler) window(at place, over object, s *scope) (sql string) {
-	if items := list(over["partition_by"]); len(items) > 0 {
+	if items := over.List("partition_by"); len(items) > 0 {
 		keys := c.each(c.member(at, "partition_by"), items, s)
 		c.settle("partition", keys, asText)
 		sql = "partition by " + joined(keys, ", ")
 	}
 	order, _ := c.sortKeys(at, over, "order_by", s)
-	if !has(over, "frame") {
+	if !over.Has("frame") {
 		return sql + order
 	}
-	frame, frameAt := asObject(over["frame"]), c.member(at, "frame")
-	kind := c.word(c.member(frameAt, "type"), frame["type"], frameTypes)
-	start, end := c.edge(c.member(frameAt, "start"), frame["start"]), "current row"
-	if has(frame, "end") {
-		end = c.edge(c.member(frameAt, "end"), frame["end"])
+	frame, frameAt := over.Object("frame"), c.member(at, "frame")
+	kind := c.word(c.member(frameAt, "type"), frame.Get("type"), frameTypes)
+	start, end := c.edge(c.member(frameAt, "start"), frame.Get("start")), "current row"
+	if frame.Has("end") {
+		end = c.edge(c.member(frameAt, "end"), frame.Get("end"))
 	}
 	return sql + order + c.mark(frameAt, "frame", " "+kind+" between "+start+" and "+end, nil)
 }
@@ -206,8 +206,8 @@ func (c *compiler) edge(at place, v any) string {
 		return c.word(at, v, frameEdges)
 	}
 	for _, side := range []string{"preceding", "following"} {
-		if has(distance, side) && len(distance) == 1 {
-			return c.alone(c.value(c.member(at, side), distance[side])).sql + " " + side
+		if distance.Has(side) && len(distance) == 1 {
+			return c.alone(c.value(c.member(at, side), distance.Get(side))).sql + " " + side
 		}
 	}
 	c.fail(at, "must have either preceding or following")

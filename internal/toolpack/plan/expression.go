@@ -76,20 +76,14 @@ var forms = [][]string{
 
 // formOf returns the key that tells e's form. extras are the keys that its place adds.
 func (c *compiler) formOf(at place, e object, extras []string) string {
-	i := slices.IndexFunc(forms, func(keys []string) bool { return has(e, keys[0]) })
+	i := slices.IndexFunc(forms, func(keys []string) bool { return e.Has(keys[0]) })
 	if i < 0 {
 		c.fail(at, "must have one of column, value, op, fn, case, cast and query")
 		return ""
 	}
-	if len(e) == 1 {
-		return forms[i][0]
-	}
-	isStray := func(key string) bool { return !slices.Contains(forms[i], key) && !slices.Contains(extras, key) }
-	for key := range e {
-		if isStray(key) {
-			keys := slices.Sorted(maps.Keys(e))
-			c.fail(c.member(at, keys[slices.IndexFunc(keys, isStray)]),
-				"does not belong here; this expression may have "+strings.Join(slices.Concat(forms[i], extras), ", "))
+	for _, m := range e {
+		if !slices.Contains(forms[i], m.Name) && !slices.Contains(extras, m.Name) {
+			c.fail(c.member(at, m.Name), "does not belong here; this expression may have "+strings.Join(slices.Concat(forms[i], extras), ", "))
 			return ""
 		}
 	}
@@ -109,7 +103,7 @@ func (c *compiler) expression(at place, e object, s *scope, extras ...string) (t
 	case "column":
 		t = c.reference(at, e, s)
 	case "value":
-		t = c.value(at, e["value"])
+		t = c.value(at, e.Get("value"))
 	case "op":
 		t, args = c.operation(at, e, s)
 	case "fn":
@@ -156,7 +150,7 @@ func joined(terms []term, separator string) string {
 // subquery compiles {"query"} where it stands for one column.
 func (c *compiler) subquery(at place, e object, s *scope) term {
 	at = c.member(at, "query")
-	q := c.query(at, asObject(e["query"]), s, operand)
+	q := c.query(at, e.Object("query"), s, operand)
 	if len(q.outputs) != 1 {
 		c.fail(at, "gives "+strconv.Itoa(len(q.outputs))+" columns where one is needed; select just one")
 		return term{}
@@ -166,17 +160,17 @@ func (c *compiler) subquery(at place, e object, s *scope) term {
 
 func (c *compiler) choice(at place, e object, s *scope) term {
 	var parts []term
-	branches, branchesAt := list(e["case"]), c.member(at, "case")
+	branches, branchesAt := e.List("case"), c.member(at, "case")
 	if len(branches) == 0 {
 		c.fail(branchesAt, `needs at least one {"when", "then"}`)
 	}
 	for i, branch := range branches {
 		for _, key := range []string{"when", "then"} {
-			parts = append(parts, c.expression(c.member(c.element(branchesAt, i), key), asObject(asObject(branch)[key]), s))
+			parts = append(parts, c.expression(c.member(c.element(branchesAt, i), key), asObject(branch).Object(key), s))
 		}
 	}
-	if has(e, "else") {
-		parts = append(parts, c.expression(c.member(at, "else"), asObject(e["else"]), s))
+	if e.Has("else") {
+		parts = append(parts, c.expression(c.member(at, "else"), e.Object("else"), s))
 	}
 	c.settle("case", parts, "")
 	var b strings.Builder
@@ -209,19 +203,19 @@ var types = map[string]string{
 var scaled = regexp.MustCompile(`^(?:numeric|decimal) ?\((\d{1,3})(?:, ?(\d{1,3}))?\)$`)
 
 func (c *compiler) cast(at place, e object, s *scope) (term, []term) {
-	name := strings.ToLower(text(e["to"]))
+	name := strings.ToLower(e.Text("to"))
 	target := types[name]
 	if digits := scaled.FindStringSubmatch(name); digits != nil {
 		precision, _ := strconv.Atoi(digits[1])
 		scale, _ := strconv.Atoi(digits[2]) // zero if there is none
 		target = "numeric(" + strconv.Itoa(precision) + "," + strconv.Itoa(scale) + ")"
 	}
-	if !has(e, "to") {
+	if !e.Has("to") {
 		c.fail(c.member(at, "to"), "is required: the type to cast to")
 	} else if target == "" {
 		c.fail(c.member(at, "to"), tool.Cite(name)+" is not a type that a plan can cast to"+tool.Mend(name, slices.Sorted(maps.Keys(types))))
 	}
-	args := []term{c.expression(c.member(at, "cast"), asObject(e["cast"]), s)}
+	args := []term{c.expression(c.member(at, "cast"), e.Object("cast"), s)}
 	c.settle(target, args, "")
 	return term{sql: "(" + args[0].sql + "::pg_catalog." + target + ")", valueType: valueType{typeName: name}, weight: args[0].weight}, args
 }

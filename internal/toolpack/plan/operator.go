@@ -57,7 +57,7 @@ var operators = map[string]operator{
 }
 
 func (c *compiler) operation(at place, e object, s *scope) (t term, args []term) {
-	name, items, argsAt := strings.ToLower(text(e["op"])), list(e["args"]), c.member(at, "args")
+	name, items, argsAt := strings.ToLower(e.Text("op")), e.List("args"), c.member(at, "args")
 	op, known := operators[name]
 	if !known {
 		if _, isFunction := functions[name]; isFunction {
@@ -88,7 +88,7 @@ func (c *compiler) operands(at place, items []any, s *scope) []term {
 	args := make([]term, len(items))
 	for i, item := range items {
 		e, itemAt := asObject(item), c.element(at, i)
-		if elements, isArray := e["value"].([]any); isArray && i > 0 && len(e) == 1 && strings.HasSuffix(args[0].typeName, "[]") {
+		if elements, isArray := e.Get("value").([]any); isArray && i > 0 && len(e) == 1 && strings.HasSuffix(args[0].typeName, "[]") {
 			if literal, _, ok := arrayLiteral(elements); ok {
 				args[i] = c.untyped(itemAt, literal)
 				continue
@@ -162,7 +162,7 @@ func (c *compiler) exists(at place, e object, s *scope) term {
 		c.fail(at, `must be {"query": PLAN}`)
 	}
 	var q rows
-	depth := 1 + c.existsIn(func() { q = c.query(c.member(at, "query"), asObject(e["query"]), s, operand) })
+	depth := 1 + c.existsIn(func() { q = c.query(c.member(at, "query"), e.Object("query"), s, operand) })
 	if c.existsDepth = max(c.existsDepth, depth); depth > maxExists {
 		c.tooLarge(at, fmt.Sprintf("nests exists more than %d deep; use a join for some of them", maxExists))
 	}
@@ -174,8 +174,8 @@ func (c *compiler) in(at place, items []any, s *scope) (term, []term) {
 	args := []term{c.expression(c.element(at, 0), asObject(items[0]), s)}
 	second, secondAt := asObject(items[1]), c.element(at, 1)
 	literal, elements, areValues := arrayOf(items[1:])
-	switch _, isArray := second["value"].([]any); {
-	case len(items) == 2 && has(second, "query"):
+	switch _, isArray := second.Get("value").([]any); {
+	case len(items) == 2 && second.Has("query"):
 		args = append(args, c.expression(secondAt, second, s))
 	case areValues && elements == numericType && args[0].typeName == "real":
 		args = append(args, c.untyped(secondAt, literal)) // As in SQL, the list becomes real, so that 0.1 is found.
@@ -214,7 +214,7 @@ func arrayOf(items []any) (literal string, t literalType, ok bool) {
 	values := make([]any, len(items))
 	for i, item := range items {
 		e := asObject(item)
-		if values[i], ok = e["value"]; !ok || len(e) > 1 {
+		if values[i], ok = e.Lookup("value"); !ok || len(e) > 1 {
 			return "", t, false
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/onprest-go/onprest/dialect"
 	"github.com/onprest-go/onprest/internal/capfile"
@@ -60,13 +61,32 @@ type Compiled struct {
 	Params []dialect.Param
 	Args   []dialect.Value
 
-	steps   []step
-	marks   []mark
+	*trail
 	argFrom []place
 }
 
+// trail leads back from the statement to the plan. Only an error needs it, so its memory is used again.
+type trail struct {
+	steps []step
+	marks []mark
+}
+
+var trails = sync.Pool{New: func() any { return new(trail) }}
+
+// Release may end the use of p.
+func (p *Compiled) Release() {
+	const mostKept = 1024
+	if len(p.steps) <= mostKept {
+		clear(p.steps)
+		clear(p.marks)
+		p.steps, p.marks = p.steps[:0], p.marks[:0]
+		trails.Put(p.trail)
+	}
+	p.trail = nil
+}
+
 // object is a JSON object of a plan that has passed [Schema].
-type object = map[string]any
+type object = schema.Object
 
 // place is a part of the input, as an index of [Compiled.steps].
 type place int32
@@ -101,22 +121,22 @@ type compiler struct {
 }
 
 func newCompiler(seen Catalog, options Options) *compiler {
-	return &compiler{Options: options, catalog: seen, Compiled: Compiled{steps: make([]step, 0, 32), marks: make([]mark, 0, 16)}}
+	return &compiler{Options: options, catalog: seen, Compiled: Compiled{trail: trails.Get().(*trail)}}
 }
 
 // Compile compiles a plan that has passed [Schema]. What is wrong with it comes as an [*operation.Error].
-func Compile(plan map[string]any, seen Catalog, options Options) (*Compiled, error) {
+func Compile(plan schema.Object, seen Catalog, options Options) (*Compiled, error) {
 	c := newCompiler(seen, options)
 	at := c.member(whole, "plan")
 	return c.finish(at, c.query(at, plan, nil, result).sql)
 }
 
 // Preview compiles the reading of a relation's first rows. input may have columns and limit.
-func Preview(relation *catalog.Relation, input map[string]any, options Options) (*Compiled, error) {
+func Preview(relation *catalog.Relation, input schema.Object, options Options) (*Compiled, error) {
 	c := newCompiler(nil, options)
 	s := &scope{sources: []source{{name: relation.Name, alias: "t1", relation: relation}}}
 	at := c.member(whole, "columns")
-	for i, column := range list(input["columns"]) {
+	for i, column := range input.List("columns") {
 		item, name := c.element(at, i), text(column)
 		t := c.column(item, name, s.sources, s)
 		t.at = item
@@ -214,19 +234,9 @@ func text(v any) string {
 	return s
 }
 
-func list(v any) []any {
-	items, _ := v.([]any)
-	return items
-}
-
 func asObject(v any) object {
 	o, _ := v.(object)
 	return o
-}
-
-func has(o object, key string) bool {
-	_, ok := o[key]
-	return ok
 }
 
 // shown spells a name in running text, with quotes only if it needs them.

@@ -3,9 +3,7 @@ package plan
 import (
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
-	"log"
 	"os"
 	"slices"
 	"strings"
@@ -14,16 +12,14 @@ import (
 	"github.com/onprest-go/onprest/internal/capfile"
 	"github.com/onprest-go/onprest/internal/operation"
 	"github.com/onprest-go/onprest/internal/schema"
+	"github.com/onprest-go/onprest/internal/testseed"
 	"github.com/onprest-go/onprest/internal/testserver"
 	"github.com/onprest-go/onprest/internal/toolpack/catalog"
 	"github.com/onprest-go/onprest/internal/yamltree"
 )
 
 func TestMain(m *testing.M) {
-	// Every run tries the same inputs; -rapid.seed=0 tries new ones.
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.checks", "1500")); err != nil {
-		log.Fatal(err)
-	}
+	testseed.Fix(1500)
 	os.Exit(testserver.Main(m))
 }
 
@@ -61,7 +57,7 @@ func read(plan []byte) (*Compiled, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Compile(asObject(params["plan"]), fixedCatalog{}, options)
+	return Compile(params.Object("plan"), fixedCatalog{}, options)
 }
 
 func TestAPlanPastABoundIsRefused(t *testing.T) {

@@ -32,7 +32,10 @@ type drafter struct {
 	slips bool
 }
 
-var plans = rapid.Custom(func(t *rapid.T) object {
+// draft is an object of a plan before it is JSON.
+type draft = map[string]any
+
+var plans = rapid.Custom(func(t *rapid.T) draft {
 	d := drafter{t, rapid.Bool().Draw(t, "slips")}
 	return d.plan(1+d.below(2), 1+d.below(2))
 })
@@ -60,20 +63,20 @@ func several[T any](n int, item func(i int) T) []any {
 }
 
 // plan gives as many columns as width says, or if that is zero, those of a relation.
-func (d drafter) plan(depth, width int) object {
-	p, alias := object{}, d.text()
-	source := func(alias string) object {
+func (d drafter) plan(depth, width int) draft {
+	p, alias := draft{}, d.text()
+	source := func(alias string) draft {
 		switch {
 		case depth > 0 && d.oneIn(4):
-			return object{"query": d.plan(depth-1, 0), "as": alias}
-		case has(p, "with") && d.oneIn(2):
-			return object{"relation": hostile[0], "as": alias}
+			return draft{"query": d.plan(depth-1, 0), "as": alias}
+		case p["with"] != nil && d.oneIn(2):
+			return draft{"relation": hostile[0], "as": alias}
 		}
-		return object{"schema": d.word([]string{hostileSchema}), "relation": d.word(relationNames), "as": alias}
+		return draft{"schema": d.word([]string{hostileSchema}), "relation": d.word(relationNames), "as": alias}
 	}
-	e := func(int) object { return d.expression(depth, alias) }
+	e := func(int) draft { return d.expression(depth, alias) }
 	if depth > 0 && d.oneIn(4) {
-		p["with"] = []any{object{"name": hostile[0], "query": d.plan(depth-1, 0)}}
+		p["with"] = []any{draft{"name": hostile[0], "query": d.plan(depth-1, 0)}}
 	}
 	if p["from"] = source(alias); d.oneIn(3) {
 		join := source(alias + "2")
@@ -86,7 +89,7 @@ func (d drafter) plan(depth, width int) object {
 	if width == 0 {
 		count = len(columnNames)
 	}
-	p["select"] = several(count, func(i int) object {
+	p["select"] = several(count, func(i int) draft {
 		item := e(i)
 		if item["as"] = columnNames[i]; width > 0 {
 			item["as"] = d.text() + strconv.Itoa(i)
@@ -102,15 +105,15 @@ func (d drafter) plan(depth, width int) object {
 		p["group_by"], p["limit"], p["offset"] = []any{d.column(alias)}, d.below(200), d.below(3)
 	}
 	if depth > 0 && d.oneIn(5) {
-		p["combine"] = several(1+d.below(2), func(int) object { return object{"op": d.word(combinations), "query": d.plan(depth-1, count)} })
+		p["combine"] = several(1+d.below(2), func(int) draft { return draft{"op": d.word(combinations), "query": d.plan(depth-1, count)} })
 	} else if d.oneIn(3) {
 		p["order_by"] = d.order(alias)
 	}
 	return p
 }
 
-func (d drafter) column(alias string) object {
-	return object{"column": d.word(columnNames), "of": d.word([]string{alias})}
+func (d drafter) column(alias string) draft {
+	return draft{"column": d.word(columnNames), "of": d.word([]string{alias})}
 }
 
 func (d drafter) order(alias string) []any {
@@ -121,8 +124,8 @@ func (d drafter) order(alias string) []any {
 
 var operatorNames, functionNames, typeNames = slices.Sorted(maps.Keys(operators)), slices.Sorted(maps.Keys(functions)), slices.Sorted(maps.Keys(types))
 
-func (d drafter) expression(depth int, alias string) object {
-	e := func(int) object { return d.expression(depth-1, alias) }
+func (d drafter) expression(depth int, alias string) draft {
+	e := func(int) draft { return d.expression(depth-1, alias) }
 	args := func(a arity) []any { return several(a.least+d.below(min(a.most-a.least, 2)+1), e) }
 	form := d.below(2)
 	if depth > 0 {
@@ -132,29 +135,29 @@ func (d drafter) expression(depth int, alias string) object {
 	case 0:
 		return d.column(alias)
 	case 1:
-		values := []any{d.text(), -1, 1.5, 1 << 40, true, nil, []string{d.text()}, object{d.text(): 1}}
-		return object{"value": values[d.below(len(values))]}
+		values := []any{d.text(), -1, 1.5, 1 << 40, true, nil, []string{d.text()}, draft{d.text(): 1}}
+		return draft{"value": values[d.below(len(values))]}
 	case 2:
-		return object{"cast": e(0), "to": d.word(append(typeNames, "numeric(9,2)"))}
+		return draft{"cast": e(0), "to": d.word(append(typeNames, "numeric(9,2)"))}
 	case 3:
-		return object{"case": []any{object{"when": e(0), "then": e(0)}}, "else": e(0)}
+		return draft{"case": []any{draft{"when": e(0), "then": e(0)}}, "else": e(0)}
 	case 4:
-		return object{"query": d.plan(depth-1, 1)}
+		return draft{"query": d.plan(depth-1, 1)}
 	case 5, 6:
 		name := d.word(operatorNames)
 		if operators[name].symbol == "exists" {
-			return object{"op": name, "args": []any{object{"query": d.plan(depth-1, 1)}}}
+			return draft{"op": name, "args": []any{draft{"query": d.plan(depth-1, 1)}}}
 		}
-		return object{"op": name, "args": args(operators[name].arity)}
+		return draft{"op": name, "args": args(operators[name].arity)}
 	}
 	name := d.word(append(functionNames, hostileSchema+".f"))
 	f := functions[name]
-	call := object{"fn": name, "args": args(f.arity)}
+	call := draft{"fn": name, "args": args(f.arity)}
 	if f.role == orderedSet || f.role == aggregate && f.least > 0 && d.oneIn(2) {
 		call["within_group"], call["filter"] = d.order(alias), e(0)
 	} else if f.role != scalar {
-		call["over"] = object{"partition_by": []any{e(0)}, "order_by": d.order(alias), "frame": object{
-			"type": d.word(frameTypes), "start": object{"preceding": d.text()}, "end": d.word(frameEdges[1:]),
+		call["over"] = draft{"partition_by": []any{e(0)}, "order_by": d.order(alias), "frame": draft{
+			"type": d.word(frameTypes), "start": draft{"preceding": d.text()}, "end": d.word(frameEdges[1:]),
 		}}
 	}
 	return call

@@ -42,7 +42,7 @@ func (c *compiler) query(at place, plan object, outer *scope, u use) rows {
 	}
 	defer c.leave()
 	with, outer := c.with(at, plan, outer)
-	s := &scope{outer: outer, selected: list(plan["select"])}
+	s := &scope{outer: outer, selected: plan.List("select")}
 	from := c.from(at, plan, s)
 	outputs, sql := c.outputs(at, plan, s, u)
 	for i := 0; i < len(outputs) && c.err == nil; i++ {
@@ -50,11 +50,11 @@ func (c *compiler) query(at place, plan object, outer *scope, u use) rows {
 	}
 	where := c.condition(at, plan, "where", " where ", s)
 	s.outputs = outputs // From here on, their names stand for them.
-	sql += from + where + c.groupBy(at, plan, s) + c.condition(at, plan, "having", " having ", s)
-	if len(list(plan["combine"])) > 0 {
-		sql = c.combine(c.member(at, "combine"), list(plan["combine"]), sql, s)
+	clauses := from + where + c.groupBy(at, plan, s) + c.condition(at, plan, "having", " having ", s)
+	if parts := plan.List("combine"); len(parts) > 0 {
+		sql, clauses = c.combine(c.member(at, "combine"), parts, sql+clauses, s), ""
 	}
-	sql = with + sql + c.orderBy(at, plan, s) + c.limit(at, plan, u)
+	sql = with + sql + clauses + c.orderBy(at, plan, s) + c.limit(at, plan, u)
 	if !c.spend(at, len(sql)) {
 		return rows{}
 	}
@@ -63,7 +63,7 @@ func (c *compiler) query(at place, plan object, outer *scope, u use) rows {
 
 // with returns the clause, and the scope in which its names are known.
 func (c *compiler) with(at place, plan object, outer *scope) (string, *scope) {
-	items := list(plan["with"])
+	items := plan.List("with")
 	if len(items) == 0 {
 		return "", outer
 	}
@@ -71,12 +71,12 @@ func (c *compiler) with(at place, plan object, outer *scope) (string, *scope) {
 	at = c.member(at, "with")
 	for i := 0; i < len(items) && c.err == nil; i++ {
 		item, itemAt := asObject(items[i]), c.element(at, i)
-		name := text(item["name"])
+		name := item.Text("name")
 		if named(s.with, name) != nil {
 			c.fail(c.member(itemAt, "name"), tool.Cite(name)+" is the name of an earlier query; give each its own")
 		}
 		var q rows
-		depth := c.existsIn(func() { q = c.query(c.member(itemAt, "query"), asObject(item["query"]), s, table) })
+		depth := c.existsIn(func() { q = c.query(c.member(itemAt, "query"), item.Object("query"), s, table) })
 		alias := c.alias(itemAt)
 		s.with = append(s.with, source{name: name, alias: alias, outputs: q.outputs, existsDepth: depth})
 		parts = append(parts, alias+" as ("+q.sql+")")
@@ -86,7 +86,7 @@ func (c *compiler) with(at place, plan object, outer *scope) (string, *scope) {
 
 // outputs returns a query's columns, and its select list.
 func (c *compiler) outputs(at place, plan object, s *scope, u use) ([]output, string) {
-	items, distinct := list(plan["select"]), plan["distinct"] == true
+	items, distinct := plan.List("select"), plan.Bool("distinct")
 	if len(items) == 0 {
 		if len(s.sources) == 0 {
 			c.fail(at, "has neither from nor select; give at least one")
@@ -100,7 +100,7 @@ func (c *compiler) outputs(at place, plan object, s *scope, u use) ([]output, st
 		e, itemAt := asObject(item), c.element(at, i)
 		outputs[i].name = outputName(e, i)
 		outputs[i].existsDepth = c.existsIn(func() { outputs[i].term = c.alone(c.expression(itemAt, e, s, "as")) })
-		if has(e, "as") && !catalog.IsName(outputs[i].name) {
+		if e.Has("as") && !catalog.IsName(outputs[i].name) {
 			c.fail(c.member(itemAt, "as"), "must have 1 to 63 bytes, and no NUL")
 		}
 	}
@@ -109,15 +109,15 @@ func (c *compiler) outputs(at place, plan object, s *scope, u use) ([]output, st
 
 func outputName(e object, index int) string {
 	switch {
-	case has(e, "as"):
-		return text(e["as"])
-	case has(e, "column"):
-		return text(e["column"])
-	case has(e, "fn"):
-		name := text(e["fn"])
+	case e.Has("as"):
+		return e.Text("as")
+	case e.Has("column"):
+		return e.Text("column")
+	case e.Has("fn"):
+		name := e.Text("fn")
 		return strings.ToLower(name[strings.LastIndexByte(name, '.')+1:])
-	case has(e, "cast"):
-		return outputName(asObject(e["cast"]), index)
+	case e.Has("cast"):
+		return outputName(e.Object("cast"), index)
 	}
 	return "column" + strconv.Itoa(index+1)
 }
@@ -153,20 +153,20 @@ func (c *compiler) selectList(outputs []output, distinct bool, u use) string {
 func innerName(index int) string { return "c" + strconv.Itoa(index+1) }
 
 func (c *compiler) condition(at place, o object, key, keyword string, s *scope) string {
-	if !has(o, key) {
+	if !o.Has(key) {
 		return ""
 	}
 	at = c.member(at, key)
-	return c.mark(at, "", keyword+c.alone(c.expression(at, asObject(o[key]), s)).sql, nil)
+	return c.mark(at, "", keyword+c.alone(c.expression(at, o.Object(key), s)).sql, nil)
 }
 
 // position returns the number of the output that a bare column names, or "".
 func (c *compiler) position(at place, e object, s *scope, extras ...string) string {
-	if !has(e, "column") || has(e, "of") {
+	if !e.Has("column") || e.Has("of") {
 		return ""
 	}
 	c.formOf(at, e, extras)
-	if i := c.outputNamed(at, text(e["column"]), s); i >= 0 {
+	if i := c.outputNamed(at, e.Text("column"), s); i >= 0 {
 		return strconv.Itoa(i + 1)
 	}
 	return ""
@@ -174,14 +174,14 @@ func (c *compiler) position(at place, e object, s *scope, extras ...string) stri
 
 // key compiles an expression by which rows are grouped or sorted.
 func (c *compiler) key(at place, e object, s *scope, extras ...string) term {
-	if has(e, "value") {
+	if e.Has("value") {
 		c.fail(at, `is a constant, which neither groups nor sorts; name a column, or a result's column by its "as"`)
 	}
 	return c.expression(at, e, s, extras...)
 }
 
 func (c *compiler) groupBy(at place, plan object, s *scope) string {
-	items := list(plan["group_by"])
+	items := plan.List("group_by")
 	if len(items) == 0 {
 		return ""
 	}
@@ -190,7 +190,7 @@ func (c *compiler) groupBy(at place, plan object, s *scope) string {
 	for i := 0; i < len(items) && c.err == nil; i++ {
 		e, itemAt := asObject(items[i]), c.element(at, i)
 		// As in SQL, a source's column comes before an output of the same name.
-		if !slices.ContainsFunc(s.sources, func(from source) bool { return from.has(text(e["column"])) }) {
+		if !slices.ContainsFunc(s.sources, func(from source) bool { return from.has(e.Text("column")) }) {
 			keys[i] = c.position(itemAt, e, s)
 		}
 		if keys[i] == "" {
@@ -201,7 +201,7 @@ func (c *compiler) groupBy(at place, plan object, s *scope) string {
 }
 
 func (c *compiler) orderBy(at place, plan object, s *scope) string {
-	items := list(plan["order_by"])
+	items := plan.List("order_by")
 	if len(items) == 0 {
 		return ""
 	}
@@ -212,8 +212,8 @@ func (c *compiler) orderBy(at place, plan object, s *scope) string {
 		key := c.position(itemAt, e, s, "desc", "nulls")
 		switch {
 		case key != "":
-		case len(list(plan["combine"])) > 0:
-			c.fail(itemAt, `must be {"column": NAME} with a name of the result, in a plan with combine`+tool.Mend(text(e["column"]), outputNames(s.outputs)))
+		case len(plan.List("combine")) > 0:
+			c.fail(itemAt, `must be {"column": NAME} with a name of the result, in a plan with combine`+tool.Mend(e.Text("column"), outputNames(s.outputs)))
 		default:
 			key = c.key(itemAt, e, s, "desc", "nulls").sql
 		}
@@ -223,10 +223,10 @@ func (c *compiler) orderBy(at place, plan object, s *scope) string {
 }
 
 func direction(e object) (sql string) {
-	if e["desc"] == true {
+	if e.Bool("desc") {
 		sql = " desc"
 	}
-	switch e["nulls"] {
+	switch e.Get("nulls") {
 	case "first":
 		sql += " nulls first"
 	case "last":
@@ -244,8 +244,8 @@ func (c *compiler) combine(at place, items []any, first string, s *scope) string
 	for i := 0; i < len(items) && c.err == nil; i++ {
 		item, itemAt := asObject(items[i]), c.element(at, i)
 		c.alias(itemAt) // It counts as a source.
-		op, queryAt := c.word(c.member(itemAt, "op"), item["op"], combinations), c.member(itemAt, "query")
-		q := c.query(queryAt, asObject(item["query"]), s.outer, operand)
+		op, queryAt := c.word(c.member(itemAt, "op"), item.Get("op"), combinations), c.member(itemAt, "query")
+		q := c.query(queryAt, item.Object("query"), s.outer, operand)
 		if len(q.outputs) != len(s.outputs) {
 			c.fail(queryAt, fmt.Sprintf("gives %d columns, but the query before it gives %d; select as many in each", len(q.outputs), len(s.outputs)))
 			break
@@ -274,8 +274,8 @@ func (c *compiler) word(at place, v any, words []string) string {
 // The offset is bound, so that all pages are one statement.
 func (c *compiler) limit(at place, plan object, u use) (sql string) {
 	limit := int64(math.MaxInt64)
-	if has(plan, "limit") {
-		limit = c.count(c.member(at, "limit"), plan["limit"])
+	if plan.Has("limit") {
+		limit = c.count(c.member(at, "limit"), plan.Get("limit"))
 	}
 	if u == result {
 		limit = min(limit, c.RowLimit)
@@ -283,9 +283,9 @@ func (c *compiler) limit(at place, plan object, u use) (sql string) {
 	if limit < math.MaxInt64 {
 		sql = " limit " + strconv.FormatInt(limit, 10)
 	}
-	if has(plan, "offset") {
+	if plan.Has("offset") {
 		at = c.member(at, "offset")
-		sql += " offset " + c.bind(at, strconv.FormatInt(c.count(at, plan["offset"]), 10))
+		sql += " offset " + c.bind(at, strconv.FormatInt(c.count(at, plan.Get("offset")), 10))
 	}
 	return sql
 }

@@ -46,23 +46,23 @@ func (c *compiler) alias(at place) string {
 var joinTypes = []string{"inner", "left", "right", "full", "cross"}
 
 func (c *compiler) from(at place, plan object, s *scope) string {
-	joins := list(plan["joins"])
-	if !has(plan, "from") {
+	joins := plan.List("joins")
+	if !plan.Has("from") {
 		if len(joins) > 0 {
 			c.fail(c.member(at, "from"), "is required in a plan with joins")
 		}
 		return ""
 	}
-	sql := " from " + c.source(c.member(at, "from"), asObject(plan["from"]), s)
+	sql := " from " + c.source(c.member(at, "from"), plan.Object("from"), s)
 	at = c.member(at, "joins")
 	for i := 0; i < len(joins) && c.err == nil; i++ {
 		join, joinAt, kind := asObject(joins[i]), c.element(at, i), "inner"
-		if has(join, "type") {
-			kind = c.word(c.member(joinAt, "type"), join["type"], joinTypes)
+		if join.Has("type") {
+			kind = c.word(c.member(joinAt, "type"), join.Get("type"), joinTypes)
 		}
-		if kind == "cross" && has(join, "on") {
+		if kind == "cross" && join.Has("on") {
 			c.fail(c.member(joinAt, "on"), "does not go with a cross join; remove it, or make the join inner")
-		} else if kind != "cross" && !has(join, "on") {
+		} else if kind != "cross" && !join.Has("on") {
 			c.fail(c.member(joinAt, "on"), `is required; to pair every row with every other, set "type": "cross"`)
 		}
 		joined := c.source(joinAt, join, s)
@@ -73,17 +73,17 @@ func (c *compiler) from(at place, plan object, s *scope) string {
 
 // source adds one to s, and returns it as FROM spells it.
 func (c *compiler) source(at place, o object, s *scope) string {
-	from, sql := source{name: text(o["relation"]), alias: c.alias(at)}, ""
+	from, sql := source{name: o.Text("relation"), alias: c.alias(at)}, ""
 	switch {
 	case c.err != nil:
-	case has(o, "query") == has(o, "relation"), has(o, "query") && has(o, "schema"):
+	case o.Has("query") == o.Has("relation"), o.Has("query") && o.Has("schema"):
 		c.fail(at, "must have either schema and relation, or query")
-	case has(o, "query"):
-		q := c.query(c.member(at, "query"), asObject(o["query"]), s.outer, table)
+	case o.Has("query"):
+		q := c.query(c.member(at, "query"), o.Object("query"), s.outer, table)
 		from.outputs, sql = q.outputs, "("+q.sql+")"
-	case has(o, "schema"):
+	case o.Has("schema"):
 		var err error
-		if from.relation, err = c.catalog.Relation(text(o["schema"]), from.name); err != nil {
+		if from.relation, err = c.catalog.Relation(o.Text("schema"), from.name); err != nil {
 			c.lookUpFailed(at, err)
 			return ""
 		}
@@ -93,8 +93,8 @@ func (c *compiler) source(at place, o object, s *scope) string {
 		from.outputs, sql = earlier.outputs, earlier.alias
 		c.existsDepth = max(c.existsDepth, earlier.existsDepth)
 	}
-	if has(o, "as") {
-		from.name = text(o["as"])
+	if o.Has("as") {
+		from.name = o.Text("as")
 	}
 	if from.name != "" && named(s.sources, from.name) != nil {
 		c.fail(at, "is a second source named "+tool.Cite(from.name)+`; give it another name with "as"`)
@@ -202,18 +202,18 @@ func (c *compiler) everyColumn(at place, s *scope) (outputs []output) {
 
 // reference compiles {"column", "of"}.
 func (c *compiler) reference(at place, e object, s *scope) term {
-	name := text(e["column"])
-	if !has(e, "of") {
+	name := e.Text("column")
+	if !e.Has("of") {
 		return c.column(c.member(at, "column"), name, s.sources, s)
 	}
 	var names []string
-	for of := text(e["of"]); s != nil; s = s.outer {
+	for of := e.Text("of"); s != nil; s = s.outer {
 		if from := named(s.sources, of); from != nil && of != "" {
 			return c.column(c.member(at, "column"), name, []source{*from}, &scope{})
 		}
 		names = append(names, sourceNames(s.sources)...)
 	}
-	c.fail(c.member(at, "of"), tool.Cite(text(e["of"]))+" is not a source that can be used here"+tool.Mend(text(e["of"]), names))
+	c.fail(c.member(at, "of"), tool.Cite(e.Text("of"))+" is not a source that can be used here"+tool.Mend(e.Text("of"), names))
 	return term{}
 }
 
@@ -296,7 +296,7 @@ func noColumn(name string, sources []source, s *scope) string {
 	switch {
 	case isDotted && slices.Contains(known, column):
 		return tool.Cite(name) + ` is not a column; write {"column": ` + tool.Cite(column) + `, "of": ` + tool.Cite(of) + "}"
-	case slices.ContainsFunc(s.selected, func(item any) bool { return asObject(item)["as"] == name }):
+	case slices.ContainsFunc(s.selected, func(item any) bool { return asObject(item).Get("as") == name }):
 		return tool.Cite(name) + " is a name given in select, which only group_by, having and order_by can use; repeat its expression here, or compute it in a nested query"
 	case name == "*":
 		return `"*" is not a column; leave select out for every column, and args out to count rows`

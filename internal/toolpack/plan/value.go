@@ -1,13 +1,13 @@
 package plan
 
 import (
-	"bytes"
 	"encoding/json"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/onprest-go/onprest/dialect"
+	"github.com/onprest-go/onprest/internal/schema"
 	"github.com/onprest-go/onprest/internal/value"
 )
 
@@ -45,11 +45,7 @@ func (c *compiler) value(at place, v any) term {
 	case json.Number:
 		return c.typed(at, string(v), numberType(v))
 	}
-	var b bytes.Buffer
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v) // It came from JSON.
-	return c.typed(at, b.String(), jsonType)
+	return c.typed(at, string(schema.AppendJSON(nil, v)), jsonType)
 }
 
 func (c *compiler) untyped(at place, literal string) term {

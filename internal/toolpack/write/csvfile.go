@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/onprest-go/onprest/internal/capfile"
 	"github.com/onprest-go/onprest/internal/operation"
+	"github.com/onprest-go/onprest/internal/schema"
 	"github.com/onprest-go/onprest/internal/toolpack/csvin"
 	"github.com/onprest-go/onprest/internal/toolpack/pgvalue"
 	"github.com/onprest-go/onprest/internal/toolpack/spelling"
@@ -30,7 +30,7 @@ type csvFile struct {
 	nullText    string
 	hasNullText bool
 	// renames is column_map, with nil for a name that is skipped.
-	renames map[string]any
+	renames schema.Object
 
 	file *workspace.File
 	layout
@@ -39,26 +39,26 @@ type csvFile struct {
 	totals  totals
 }
 
-func bindCSV(given map[string]any, allowed *capfile.PackTable) (_ *csvFile, err error) {
-	s := &csvFile{renames: get[map[string]any](given, "column_map")}
-	if s.path, err = workspace.Parse("source.path", get[string](given, "path")); err != nil {
+func bindCSV(given schema.Object, allowed *capfile.PackTable) (_ *csvFile, err error) {
+	s := &csvFile{renames: given.Object("column_map")}
+	if s.path, err = workspace.Parse("source.path", given.Text("path")); err != nil {
 		return nil, err
 	}
-	s.nullText, s.hasNullText = given["null_text"].(string)
-	s.stated.Mark = map[string]spelling.Mark{".": spelling.Point, ",": spelling.Comma}[get[string](given, "decimal_mark")]
-	s.stated.Order = map[string]spelling.Order{"dmy": spelling.DayFirst, "mdy": spelling.MonthFirst}[strings.ToLower(get[string](given, "date_order"))]
-	if delimiter, ok := given["delimiter"].(string); ok {
+	s.nullText, s.hasNullText = given.Get("null_text").(string)
+	s.stated.Mark = map[string]spelling.Mark{".": spelling.Point, ",": spelling.Comma}[given.Text("decimal_mark")]
+	s.stated.Order = map[string]spelling.Order{"dmy": spelling.DayFirst, "mdy": spelling.MonthFirst}[strings.ToLower(given.Text("date_order"))]
+	if delimiter, ok := given.Get("delimiter").(string); ok {
 		if s.options.Delimiter, _ = utf8.DecodeRuneInString(delimiter); !csvin.IsDelimiter(s.options.Delimiter) {
 			return nil, tool.Invalid("source.delimiter", "must not be a quote or a line end")
 		}
 	}
-	if name, ok := given["encoding"].(string); ok {
+	if name, ok := given.Get("encoding").(string); ok {
 		if s.options.Encoding, err = htmlindex.Get(name); err != nil {
 			return nil, tool.Invalid("source.encoding", "must name an encoding as the web does, such as utf-8, utf-16le, windows-1252 or shift_jis")
 		}
 	}
-	for _, from := range slices.Sorted(maps.Keys(s.renames)) {
-		if to, ok := s.renames[from].(string); ok {
+	for _, from := range s.renames.Names() {
+		if to, ok := s.renames.Get(from).(string); ok {
 			if err := checkColumn(allowed, to); err != nil {
 				return nil, err
 			}

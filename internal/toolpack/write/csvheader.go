@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/onprest-go/onprest/internal/schema"
 	"github.com/onprest-go/onprest/internal/toolpack/csvin"
 	"github.com/onprest-go/onprest/internal/toolpack/tool"
 	"github.com/onprest-go/onprest/internal/toolpack/workspace"
@@ -39,12 +40,12 @@ func (s spellings) find(name string) (string, bool) {
 // names are all that a header may have.
 type names struct {
 	table           *table
-	renames         map[string]any
+	renames         schema.Object
 	mapped, columns spellings
 }
 
-func newNames(t *table, renames map[string]any) names {
-	return names{t, renames, newSpellings(slices.Collect(maps.Keys(renames))), newSpellings(slices.Collect(maps.Keys(t.byName)))}
+func newNames(t *table, renames schema.Object) names {
+	return names{t, renames, newSpellings(renames.Names()), newSpellings(slices.Collect(maps.Keys(t.byName)))}
 }
 
 func (n names) known(name string) bool {
@@ -73,17 +74,17 @@ func (n names) match(path workspace.Path, r *csvin.Reader) (l layout, _ error) {
 	if !slices.ContainsFunc(r.Header, n.known) && !slices.ContainsFunc(r.Header[:min(len(r.Header), 100)], isNear) {
 		return l, path.Invalid("has no header that names a column; add one, or set delimiter, column_map or, for UTF-16 without a byte-order mark, encoding" + tool.Mend("", allowed))
 	}
-	unused := maps.Clone(n.renames)
+	used := map[string]bool{}
 	l.header, l.titles = len(r.Header), map[string]int{}
 	for place, name := range r.Header {
 		key, isMapped := n.mapped.find(name)
 		if isMapped {
-			delete(unused, key)
+			used[key] = true
 		} else if name == "" {
 			l.unnamed = append(l.unnamed, place)
 			continue
 		}
-		if l.named = place + 1; isMapped && n.renames[key] == nil {
+		if l.named = place + 1; isMapped && n.renames.Get(key) == nil {
 			continue
 		}
 		c, err := n.column(path, r.HeaderLine, name)
@@ -96,9 +97,9 @@ func (n names) match(path workspace.Path, r *csvin.Reader) (l layout, _ error) {
 		l.fields, l.places, l.titles[name] = append(l.fields, field{column: c}), append(l.places, place), place
 	}
 	l.unnamed = slices.DeleteFunc(l.unnamed, func(place int) bool { return place >= l.named })
-	switch {
+	switch unused := slices.DeleteFunc(n.renames.Names(), func(key string) bool { return used[key] }); {
 	case len(unused) > 0: // If it is misspelled, what it was to skip would be loaded.
-		key := slices.Min(slices.Collect(maps.Keys(unused)))
+		key := unused[0]
 		return l, tool.Invalid("source.column_map", "has "+tool.Cite(key)+", which the header does not"+yamltree.Suggest(key, r.Header))
 	case len(l.fields) == 0:
 		return l, tool.Invalid("source.column_map", "skips every column")
@@ -109,7 +110,7 @@ func (n names) match(path workspace.Path, r *csvin.Reader) (l layout, _ error) {
 func (n names) column(path workspace.Path, line int64, name string) (*column, error) {
 	t := n.table
 	if key, isMapped := n.mapped.find(name); isMapped {
-		to, _ := n.renames[key].(string)
+		to := n.renames.Text(key)
 		c, err := t.writable("source.column_map", to, mayInsert)
 		if errors.Is(err, errUnknown) {
 			err = tool.Invalid("source.column_map", "leads to "+t.unknown(to))

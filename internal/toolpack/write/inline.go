@@ -1,7 +1,6 @@
 package write
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/onprest-go/onprest/internal/capfile"
 	"github.com/onprest-go/onprest/internal/operation"
+	"github.com/onprest-go/onprest/internal/schema"
 	"github.com/onprest-go/onprest/internal/toolpack/pgvalue"
 	"github.com/onprest-go/onprest/internal/toolpack/tool"
 )
@@ -23,9 +23,9 @@ type inline struct {
 
 func columnField(i int) string { return fmt.Sprintf("source.columns[%d]", i) }
 
-func bindInline(given map[string]any, allowed *capfile.PackTable, pack *capfile.ToolPack) (*inline, error) {
-	s := &inline{given: get[[]any](given, "rows")}
-	for i, item := range get[[]any](given, "columns") {
+func bindInline(given schema.Object, allowed *capfile.PackTable, pack *capfile.ToolPack) (*inline, error) {
+	s := &inline{given: given.List("rows")}
+	for i, item := range given.List("columns") {
 		name, _ := item.(string)
 		if slices.Contains(s.names, name) {
 			return nil, tool.Invalid(columnField(i), "repeats "+tool.Cite(name))
@@ -81,14 +81,5 @@ func valueOf(v any) pgvalue.Value {
 	case bool:
 		return pgvalue.Value{Form: pgvalue.Scalar, Text: strconv.FormatBool(v)}
 	}
-	return pgvalue.Value{Form: pgvalue.Nested, Text: string(marshal(v))}
-}
-
-// marshal is for values that surely are JSON. It leaves <, > and & as they are.
-func marshal(v any) []byte {
-	var b bytes.Buffer
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v)
-	return bytes.TrimSuffix(b.Bytes(), []byte("\n"))
+	return pgvalue.Value{Form: pgvalue.Nested, Text: string(schema.AppendJSON(nil, v))}
 }

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/onprest-go/onprest/dialect"
 	"github.com/onprest-go/onprest/internal/capfile"
 	"github.com/onprest-go/onprest/internal/operation"
+	"github.com/onprest-go/onprest/internal/schema"
 	"github.com/onprest-go/onprest/internal/toolpack/filetext"
 	"github.com/onprest-go/onprest/internal/toolpack/pgvalue"
 	"github.com/onprest-go/onprest/internal/toolpack/spelling"
@@ -62,15 +62,15 @@ func (in inserter) Bind(_ context.Context, call *operation.Call) error {
 	bound := &insertion{target: to}
 	call.Bound = bound
 	if in.fromFile {
-		path, err := workspace.Parse("path", get[string](call.Params, "path"))
+		path, err := workspace.Parse("path", call.Params.Text("path"))
 		bound.source = &jsonFile{path: path}
 		return err
 	}
-	given := get[map[string]any](call.Params, "source")
+	given := call.Params.Object("source")
 	if err := checkKeys(given); err != nil {
 		return err
 	}
-	if given["kind"] == "csv" {
+	if given.Get("kind") == "csv" {
 		bound.source, err = bindCSV(given, to.allowed)
 	} else {
 		bound.source, err = bindInline(given, to.allowed, in.ToolPack)
@@ -79,15 +79,15 @@ func (in inserter) Bind(_ context.Context, call *operation.Call) error {
 }
 
 // checkKeys holds a source to its kind. A schema's oneOf would word this worse, and not all clients take one.
-func checkKeys(given map[string]any) error {
-	kind, inline := get[string](given, "kind"), []string{"columns", "rows"}
-	for _, key := range slices.Sorted(maps.Keys(given)) {
+func checkKeys(given schema.Object) error {
+	kind, inline := given.Text("kind"), []string{"columns", "rows"}
+	for _, key := range given.Names() {
 		if key != "kind" && slices.Contains(inline, key) != (kind == "json") {
 			return tool.Invalid("source."+key, "does not go with kind "+kind)
 		}
 	}
 	for _, key := range map[string][]string{"json": inline, "csv": {"path"}}[kind] {
-		if given[key] == nil {
+		if given.Get(key) == nil {
 			return tool.Invalid("source."+key, "is required with kind "+kind)
 		}
 	}
@@ -101,7 +101,7 @@ func (in inserter) Run(ctx context.Context, conn dialect.Conn, call *operation.C
 		if err != nil {
 			return unstarted(err)
 		}
-		l := newLoader(t, fields, get[bool](call.Params, "atomic"))
+		l := newLoader(t, fields, call.Params.Bool("atomic"))
 		if err := t.checkAtOnce(ctx); err != nil {
 			return err
 		}
@@ -114,7 +114,7 @@ func (in inserter) Run(ctx context.Context, conn dialect.Conn, call *operation.C
 		result.Count, result.JSON = l.report.count, l.report.json(in.Policy.MaxOutputBytes)
 		return t.deferAgain(ctx)
 	})
-	result.Undo = get[bool](call.Params, "dry_run")
+	result.Undo = call.Params.Bool("dry_run")
 	return result, err
 }
 

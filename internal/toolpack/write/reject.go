@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/onprest-go/onprest/internal/operation"
 	"github.com/onprest-go/onprest/internal/schema"
 	"github.com/onprest-go/onprest/internal/toolpack/tool"
@@ -28,7 +31,7 @@ const (
 // reject is a row that was not inserted. It holds no value, and none of the server's text.
 type reject struct {
 	Index   int64  `json:"index"`
-	Line    int64  `json:"line,omitempty"`
+	Line    int64  `json:"line,omitzero"`
 	Column  string `json:"column,omitempty"`
 	Code    code   `json:"code"`
 	Message string `json:"message"`
@@ -141,7 +144,8 @@ func (r *report) first(n int) []reject {
 // json lists fewer rejects if the result would be larger than limit.
 func (r *report) json(limit int64) []byte {
 	for listed := r.first(mostListed); ; listed = listed[:len(listed)/2] {
-		text := fmt.Appendf(nil, `{"count":%d,"rejected_count":%d,"rejected":%s}`, r.count, r.rejected, marshal(listed))
+		rejects, _ := json.Marshal(listed, jsontext.AllowInvalidUTF8(true)) // They hold only strings and integers.
+		text := fmt.Appendf(nil, `{"count":%d,"rejected_count":%d,"rejected":%s}`, r.count, r.rejected, rejects)
 		if int64(len(text)) <= limit || len(listed) == 0 {
 			return text
 		}

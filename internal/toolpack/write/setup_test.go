@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -16,14 +15,12 @@ import (
 	"github.com/onprest-go/onprest/dialect"
 	"github.com/onprest-go/onprest/dialect/dialecttest"
 	"github.com/onprest-go/onprest/internal/testdb"
+	"github.com/onprest-go/onprest/internal/testseed"
 	"github.com/onprest-go/onprest/internal/testserver"
 )
 
 func TestMain(m *testing.M) {
-	// Every run tries the same inputs; -rapid.seed=0 tries new ones.
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.checks", "8")); err != nil {
-		panic(err)
-	}
+	testseed.Fix(8)
 	testdb.Main(m)
 }
 

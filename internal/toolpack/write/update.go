@@ -3,7 +3,6 @@ package write
 import (
 	"context"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 
@@ -25,7 +24,7 @@ type updater struct{ *pack }
 type update struct {
 	target
 	jsonFile
-	where map[string]any
+	where schema.Object
 
 	statement Statement
 	args      [][]byte
@@ -34,17 +33,17 @@ type update struct {
 }
 
 func (up updater) Bind(_ context.Context, call *operation.Call) (err error) {
-	u := &update{where: get[map[string]any](call.Params, "where")}
+	u := &update{where: call.Params.Object("where")}
 	if u.target, err = up.target(call.Params, true); err != nil {
 		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(u.where)) {
+	for _, name := range u.where.Names() {
 		if err := checkColumn(u.allowed, name); err != nil {
 			return err
 		}
 	}
 	call.Bound = u
-	u.path, err = workspace.Parse("path", get[string](call.Params, "path"))
+	u.path, err = workspace.Parse("path", call.Params.Text("path"))
 	return err
 }
 
@@ -105,12 +104,12 @@ func (u *update) problem(argument int, what string) schema.FieldProblem {
 
 func (u *update) conditions() (conditions []string, _ error) {
 	t := u.table
-	for _, name := range slices.Sorted(maps.Keys(u.where)) {
+	for _, name := range u.where.Names() {
 		c := t.byName[name]
 		if c == nil {
 			return nil, tool.Invalid("where", "has "+t.unknown(name))
 		}
-		value, err := u.bind(c, valueOf(u.where[name]))
+		value, err := u.bind(c, valueOf(u.where.Get(name)))
 		if err != nil {
 			return nil, err
 		}
@@ -118,7 +117,7 @@ func (u *update) conditions() (conditions []string, _ error) {
 	}
 	var keys []string
 	for _, key := range t.relation.Keys {
-		if !slices.ContainsFunc(key.Columns, func(name string) bool { return u.where[name] == nil }) {
+		if !slices.ContainsFunc(key.Columns, func(name string) bool { return u.where.Get(name) == nil }) {
 			return conditions, nil
 		}
 		if !slices.ContainsFunc(key.Columns, func(name string) bool { return checkColumn(t.allowed, name) != nil }) {

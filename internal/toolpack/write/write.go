@@ -14,6 +14,7 @@ import (
 	"github.com/onprest-go/onprest/internal/capfile"
 	"github.com/onprest-go/onprest/internal/operation"
 	"github.com/onprest-go/onprest/internal/output"
+	"github.com/onprest-go/onprest/internal/schema"
 	"github.com/onprest-go/onprest/internal/toolpack/catalog"
 	"github.com/onprest-go/onprest/internal/toolpack/tool"
 	"github.com/onprest-go/onprest/internal/yamltree"
@@ -58,8 +59,8 @@ func denied(message string) error {
 }
 
 // target holds the relation that a call names to allowed_tables.
-func (p *pack) target(params map[string]any, fromFile bool) (target, error) {
-	to := target{schema: get[string](params, "schema"), name: get[string](params, "relation"), fromFile: fromFile}
+func (p *pack) target(params schema.Object, fromFile bool) (target, error) {
+	to := target{schema: params.Text("schema"), name: params.Text("relation"), fromFile: fromFile}
 	names := make([]string, len(p.Tables))
 	for i, t := range p.Tables {
 		if names[i] = t.Schema + "." + t.Name; t.Schema == to.schema && t.Name == to.name {
@@ -78,10 +79,4 @@ func checkColumn(allowed *capfile.PackTable, name string) error {
 		return nil
 	}
 	return denied("the column " + tool.Cite(name) + " is not in allowed_columns" + tool.Mend(name, allowed.Columns))
-}
-
-// get returns a member of validated input, or the zero value if it is absent.
-func get[T any](object map[string]any, name string) T {
-	v, _ := object[name].(T)
-	return v
 }

@@ -1,0 +1,58 @@
+package schema
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/onprest-go/onprest/internal/testseed"
+)
+
+func TestMain(m *testing.M) {
+	testseed.Fix(300)
+	m.Run()
+}
+
+// The standard library is the judge of what a reader makes of JSON, whatever it has read before.
+func TestAnObjectHoldsWhatWasSent(t *testing.T) {
+	in := mustCompile(t, "additionalProperties: true")
+	names := rapid.OneOf(rapid.StringMatching(`[a-c]{0,2}`), rapid.StringN(0, 40, -1))
+	var values *rapid.Generator[any]
+	objects := rapid.MapOfN(names, rapid.Deferred(func() *rapid.Generator[any] { return values }), 0, 20)
+	values = rapid.OneOf(names.AsAny(), rapid.Bool().AsAny(), rapid.Just[any](nil),
+		rapid.Map(rapid.Int(), func(n int) any { return json.Number(fmt.Sprint(n)) }),
+		rapid.Map(names, func(name string) any { return []any{name, map[string]any{name: name, "z": []any{}}} }))
+	rapid.Check(t, func(t *rapid.T) {
+		sent := objects.Draw(t, "sent")
+		fromJSON, jsonErr := in.FromJSON(encode(sent), roomy)
+		fromGo, goErr := in.FromGo(sent, roomy)
+		if jsonErr != nil || goErr != nil || !reflect.DeepEqual(fromJSON, fromGo) || !reflect.DeepEqual(asMaps(fromJSON), sent) {
+			t.Fatalf("from JSON %v (%v), from Go %v (%v)", fromJSON, jsonErr, fromGo, goErr)
+		}
+		if again, err := in.FromJSON(AppendJSON(nil, fromJSON), roomy); err != nil || !reflect.DeepEqual(again, fromJSON) {
+			t.Fatalf("written and read again, it is %v (%v)", again, err)
+		}
+		for _, name := range append(fromJSON.Names(), names.Draw(t, "other")) {
+			want, isThere := sent[name]
+			if got, found := fromJSON.Lookup(name); found != isThere || !reflect.DeepEqual(asMaps(got), want) {
+				t.Fatalf("%q is %v, %t", name, got, found)
+			}
+		}
+	})
+}
+
+func TestARefusedInputLeavesNothingToTheNext(t *testing.T) {
+	in := mustCompile(t, "additionalProperties: true")
+	for _, cut := range []string{`{"a":1,"b":[2,{"c":3,`, `{"a":[1,2,` + strings.Repeat("[", 2000), `{"a":1,"a":2}`} {
+		if _, err := in.FromJSON([]byte(cut), roomy); err == nil {
+			t.Errorf("%.30s was taken", cut)
+		}
+		if got := verdict(in.FromJSON([]byte(`{"z":[0]}`), roomy)); got != `{"z":[0]}` {
+			t.Errorf("after %.30s came %s", cut, got)
+		}
+	}
+}

@@ -3,56 +3,80 @@ package bench
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
+	"sync"
 	"testing"
-
-	"github.com/onprest-go/onprest/dialect/dialecttest"
 )
 
-// buildCommand returns the command, and a folder that holds the orders' capability file.
-func buildCommand(b *testing.B, db *dialecttest.Database) (program, folder string) {
-	b.Helper()
+// command builds onprest once. TestMain removes it.
+var (
+	commandFolder string
+	command       = sync.OnceValues(func() (program string, err error) {
+		if commandFolder, err = os.MkdirTemp("", "onprest-bench"); err != nil {
+			return "", err
+		}
+		program = filepath.Join(commandFolder, "onprest")
+		if out, err := exec.Command("go", "build", "-o", program, "../../cmd/onprest").CombinedOutput(); err != nil {
+			return "", fmt.Errorf("go build: %w\n%s", err, out)
+		}
+		return program, nil
+	})
+)
+
+// installed returns the command, and a folder that holds the job's capability file.
+func (j *job) installed(b *testing.B) (program, folder string) {
 	folder = b.TempDir()
-	program = filepath.Join(folder, "onprest")
-	if out, err := exec.CommandContext(b.Context(), "go", "build", "-o", program, "../../cmd/onprest").CombinedOutput(); err != nil {
-		b.Fatalf("go build: %v\n%s", err, out)
+	program, err := command()
+	if err == nil {
+		err = os.CopyFS(folder, j.file.FS)
 	}
-	if err := os.CopyFS(folder, db.Config(orderCapabilities).FS); err != nil {
+	if err != nil {
 		b.Fatal(err)
 	}
 	return program, folder
 }
 
-// BenchmarkCommand times a whole process: call, which also checks the file, beside psql.
-func BenchmarkCommand(b *testing.B) {
-	// Debian's psql on PATH is a Perl script that finds this one, and would be timed with it.
-	direct, _ := filepath.Glob("/usr/lib/postgresql/*/bin/psql")
-	psql, err := exec.LookPath(append(direct, "psql")[0])
+// byCommand is a whole process of onprest call, which also reads and checks the file.
+func (j *job) byCommand(b *testing.B) way {
+	program, folder := j.installed(b)
+	return process(b, "onprest", program, "call", "-f", filepath.Join(folder, "capability.yaml"), j.capability, j.input.json(),
+		"--context", tenantKey+"="+tenant, "--workspace", j.workspace)
+}
+
+// byClient is a whole process of psql, mariadb or sqlite3.
+func (j *job) byClient(b *testing.B) way {
+	s := j.db.Source
+	var w way
+	switch driver, url := dsn(j.db); driver {
+	case "pgx":
+		// Debian's psql on PATH is a Perl script that finds this one, and would be timed with it.
+		direct, _ := filepath.Glob("/usr/lib/postgresql/*/bin/psql")
+		w = process(b, "client", append(direct, "psql")[0], "--no-psqlrc", "--csv", "--command", j.script, url)
+	case "mysql":
+		w = process(b, "client", "mariadb", "--no-defaults", "--skip-ssl", "--batch", "--default-character-set=utf8mb4", "--execute", j.script,
+			fmt.Sprint("--host=", s["host"]), fmt.Sprint("--port=", s["port"]), fmt.Sprint("--user=", s["user"]), fmt.Sprint("--password=", s["password"]), fmt.Sprint(s["name"]))
+	default:
+		w = process(b, "client", "sqlite3", "-init", os.DevNull, "-batch", "-csv", "-cmd", ".timeout 5000", fmt.Sprint(s["path"]), j.script)
+	}
+	w.rowMark = "\n"
+	return w
+}
+
+func process(b *testing.B, name, program string, args ...string) way {
+	program, err := exec.LookPath(program)
 	if err != nil {
 		b.Skip(err)
 	}
-	db := newOrders(b, "postgres")
-	program, folder := buildCommand(b, db)
-	_, url := dsn(db)
-	for _, size := range batches {
-		b.Run(fmt.Sprint(size.rows), func(b *testing.B) {
-			process := func(name, program string, args ...string) runner {
-				return runner{name, func() error {
-					cmd := exec.CommandContext(b.Context(), program, args...)
-					cmd.Dir = folder
-					out, err := cmd.CombinedOutput()
-					if n := bytes.Count(out, []byte("@example.com")); err != nil || n != size.rows {
-						return fmt.Errorf("%d rows (%w): %.300s", n, err, out)
-					}
-					return nil
-				}}
-			}
-			last := fmt.Sprint(size.rows)
-			race(b, process("onprest", program, "call", "orders", "last="+last),
-				process("psql", psql, "--no-psqlrc", "--csv", "--command", strings.Replace(selectOrders, ":last", last, 1), url))
-		})
-	}
+	return way{name: name, ask: func(answer io.Writer) error {
+		var complaint bytes.Buffer
+		cmd := exec.CommandContext(b.Context(), program, args...)
+		cmd.Stdout, cmd.Stderr = answer, &complaint
+		if err := cmd.Run(); err != nil {
+			return fmt.Errorf("%w: %.300s", err, &complaint)
+		}
+		return nil
+	}}
 }

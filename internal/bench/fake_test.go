@@ -1,8 +1,6 @@
 package bench
 
 import (
-	"context"
-	"fmt"
 	"testing"
 
 	"github.com/onprest-go/onprest"
@@ -28,14 +26,6 @@ func loadFake(t onpresttest.T) *onprest.Registry {
 	return reg
 }
 
-func getCustomer(ctx context.Context, reg *onprest.Registry) error {
-	res, err := reg.Call(ctx, "get_customer", onprest.Params{"customer_id": 1})
-	if err == nil && res.Count() != 1 {
-		err = fmt.Errorf("got %s", res.JSON())
-	}
-	return err
-}
-
 // BenchmarkFake sets a fake beside the other way to test without a server, a scratch SQLite database.
 func BenchmarkFake(b *testing.B) {
 	b.Run("load", func(b *testing.B) {
@@ -52,8 +42,12 @@ func BenchmarkFake(b *testing.B) {
 			return reg.Close()
 		}})
 	})
-	b.Run("call", func(b *testing.B) {
-		ctx, faked, scratch := b.Context(), loadFake(b), dialecttest.Load(b, quickStart)
-		race(b, runner{"fake", func() error { return getCustomer(ctx, faked) }}, runner{"sqlite", func() error { return getCustomer(ctx, scratch) }})
-	})
+	j := &job{capability: "get_customer", input: input{CustomerID: 1}, count: 1}
+	faked, scratch := loadFake(b), dialecttest.Load(b, quickStart)
+	for _, c := range []struct {
+		name string
+		way  func(b *testing.B, name string, reg *onprest.Registry) way
+	}{{"go", j.inGo}, {"http", j.throughHandler}, {"mcp", j.throughMCP}} {
+		b.Run(c.name, func(b *testing.B) { j.race(b, c.way(b, "fake", faked), c.way(b, "sqlite", scratch)) })
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/onprest-go/onprest/dialect/dialecttest"
 )
@@ -21,7 +22,7 @@ func floor(tb testing.TB, db *dialecttest.Database, query string) func(arg int) 
 	tb.Helper()
 	driverName, name := dsn(db)
 	if driverName == "pgx" {
-		return postgresFloor(tb, name, query, false)
+		return postgresFloor(tb, name, query)
 	}
 	handle, err := sql.Open(driverName, strings.Replace(name, "parseTime=true", "", 1))
 	if err != nil {
@@ -52,32 +53,20 @@ func floor(tb testing.TB, db *dialecttest.Database, query string) func(arg int) 
 	}
 }
 
-// postgresFloor runs the query once it is prepared. If guarded, it sends a read-only transaction around it, in the same round trip.
-func postgresFloor(tb testing.TB, url, query string, guarded bool) func(arg int) error {
+func postgresFloor(tb testing.TB, url, query string) func(arg int) error {
 	ctx := context.Background()
 	conn, err := pgconn.Connect(ctx, url)
 	if err != nil {
 		tb.Fatal(err)
 	}
 	tb.Cleanup(func() { _ = conn.Close(ctx) })
-	prepare := func(name, sql string) *pgconn.StatementDescription {
-		statement, err := conn.Prepare(ctx, name, sql, nil)
-		if err != nil {
-			tb.Fatal(err)
-		}
-		return statement
+	statement, err := conn.Prepare(ctx, "query", query, nil)
+	if err != nil {
+		tb.Fatal(err)
 	}
-	begin, statement, rollback, binary := prepare("begin", "begin read only"), prepare("query", query), prepare("rollback", "rollback"), []int16{1}
+	binary := []int16{pgtype.BinaryFormatCode}
 	return func(arg int) error {
-		args := [][]byte{strconv.AppendInt(nil, int64(arg), 10)}
-		if !guarded {
-			_, err := conn.ExecStatement(ctx, statement, args, nil, binary).Close()
-			return err
-		}
-		var batch pgconn.Batch
-		batch.ExecStatement(begin, nil, nil, nil)
-		batch.ExecStatement(statement, args, nil, binary)
-		batch.ExecStatement(rollback, nil, nil, nil)
-		return conn.ExecBatch(ctx, &batch).Close()
+		_, err := conn.ExecStatement(ctx, statement, [][]byte{strconv.AppendInt(nil, int64(arg), 10)}, nil, binary).Close()
+		return err
 	}
 }

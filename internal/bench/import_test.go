@@ -5,7 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"encoding/csv"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,19 +14,17 @@ import (
 	"path/filepath"
 	"runtime"
 	"testing"
-	"testing/fstest"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/onprest-go/onprest"
-	"github.com/onprest-go/onprest/dialect"
 	"github.com/onprest-go/onprest/dialect/dialecttest"
 	"github.com/onprest-go/onprest/internal/testdb"
 )
 
-// importing is an empty table of orders, and three ways to load a CSV file into it.
-type importing struct {
+// importer is an empty table of orders, and three ways to load a CSV file into it.
+type importer struct {
 	db     *dialecttest.Database
 	reg    *onprest.Registry
 	pool   *sql.DB
@@ -42,29 +39,25 @@ type ordersFile struct {
 	good int64
 }
 
-func newImporting(b *testing.B) *importing {
+func newImporter(b *testing.B) *importer {
 	b.Helper()
-	im := &importing{db: testdb.New(b, "postgres"), folder: b.TempDir()}
-	im.db.Exec(b, `create table orders (id integer primary key, customer varchar(100) not null, email varchar(100) not null,
+	im := &importer{db: testdb.New(b, "postgres"), folder: b.TempDir()}
+	im.db.Exec(b, `create table imported (id integer primary key, customer varchar(100) not null, email varchar(100) not null,
 		quantity integer not null check (quantity >= 0), total decimal(10,2) not null, weight double precision not null,
 		placed timestamptz not null, note varchar(200)) with (autovacuum_enabled = off)`)
-	source, _ := json.Marshal(im.db.Source)
-	file := fmt.Sprintf("sources: {databases: {primary: %s}}\ntoolpacks: {pg: {source: primary, policy: {readonly: false}}}", source)
-	im.reg = dialecttest.Load(b, onprest.Config{
-		FS:        fstest.MapFS{"capability.yaml": {Data: []byte(file)}},
-		Dialects:  []dialect.Dialect{im.db.Dialect},
-		Workspace: func(context.Context) (fs.FS, error) { return os.DirFS(im.folder), nil },
-	})
+	cfg := withPack(im.db.Config(""))
+	cfg.Workspace = func(context.Context) (fs.FS, error) { return os.DirFS(im.folder), nil }
+	im.reg = dialecttest.Load(b, cfg)
 	im.pool = openSQLX(b, im.db).DB
 	return im
 }
 
-// write makes a file in which one row in every so many, at no fixed step, breaks
+// writeOrders makes a file in which one row in every so many, at no fixed step, breaks
 // a constraint that only the server knows. With 0 none does.
-func (im *importing) write(b *testing.B, rows, every int) ordersFile {
+func writeOrders(b *testing.B, folder string, rows, every int) ordersFile {
 	b.Helper()
 	made := ordersFile{name: fmt.Sprintf("%d-%d.csv", rows, every), good: int64(rows)}
-	file, err := os.Create(filepath.Join(im.folder, made.name))
+	file, err := os.Create(filepath.Join(folder, made.name))
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -88,9 +81,9 @@ func (im *importing) write(b *testing.B, rows, every int) ordersFile {
 }
 
 // runner empties the table, loads the file and checks the count.
-func (im *importing) runner(name string, f ordersFile, load func(name string) (int64, error)) runner {
+func (im *importer) runner(name string, f ordersFile, load func(name string) (int64, error)) runner {
 	return runner{name, func() error {
-		if _, err := im.pool.Exec("truncate orders"); err != nil {
+		if _, err := im.pool.Exec("truncate imported"); err != nil {
 			return err
 		}
 		count, err := load(f.name)
@@ -101,24 +94,30 @@ func (im *importing) runner(name string, f ordersFile, load func(name string) (i
 	}}
 }
 
-func (im *importing) insert(name string) (int64, error) {
-	res, err := im.reg.Call(onprest.WithProgress(context.Background(), im.watch), "pg_insert", onprest.Params{
-		"schema": "public", "relation": "orders", "source": map[string]any{"kind": "csv", "path": "/" + name},
-	})
+func importOf(name string) input {
+	return input{Schema: "public", Relation: "imported", Source: map[string]any{"kind": "csv", "path": "/" + name}}
+}
+
+func (im *importer) insert(name string) (int64, error) {
+	res, err := im.reg.Call(onprest.WithProgress(context.Background(), im.watch), "pg_insert", importOf(name).params())
 	if err != nil {
 		return 0, err
 	}
 	return res.Count(), nil
 }
 
-// loop inserts each row under a savepoint, with a prepared statement.
-func (im *importing) loop(name string) (count int64, _ error) {
-	file, err := os.Open(filepath.Join(im.folder, name))
+func (im *importer) loop(name string) (int64, error) {
+	return insertEach(im.pool, filepath.Join(im.folder, name))
+}
+
+// insertEach inserts each row under a savepoint, with a prepared statement.
+func insertEach(pool *sql.DB, path string) (count int64, _ error) {
+	file, err := os.Open(path)
 	if err != nil {
 		return 0, err
 	}
 	defer file.Close()
-	tx, err := im.pool.Begin()
+	tx, err := pool.Begin()
 	if err != nil {
 		return 0, err
 	}
@@ -135,7 +134,7 @@ func (im *importing) loop(name string) (count int64, _ error) {
 			break
 		}
 		end := "rollback to s; release s"
-		if _, err := tx.Exec("insert into orders values ($1, $2, $3, $4, $5, $6, $7, nullif($8, ''))", r[0], r[1], r[2], r[3], r[4], r[5], r[6], r[7]); err == nil {
+		if _, err := tx.Exec("insert into imported values ($1, $2, $3, $4, $5, $6, $7, nullif($8, ''))", r[0], r[1], r[2], r[3], r[4], r[5], r[6], r[7]); err == nil {
 			count, end = count+1, "release s"
 		}
 		_, err = tx.Exec(end)
@@ -143,7 +142,7 @@ func (im *importing) loop(name string) (count int64, _ error) {
 	return 0, err
 }
 
-func (im *importing) copy(b *testing.B) func(name string) (int64, error) {
+func (im *importer) copy(b *testing.B) func(name string) (int64, error) {
 	ctx := context.Background()
 	_, url := dsn(im.db)
 	conn, err := pgconn.Connect(ctx, url)
@@ -157,42 +156,42 @@ func (im *importing) copy(b *testing.B) func(name string) (int64, error) {
 			return 0, err
 		}
 		defer file.Close()
-		tag, err := conn.CopyFrom(ctx, file, "copy orders from stdin (format csv, header)")
+		tag, err := conn.CopyFrom(ctx, file, "copy imported from stdin (format csv, header)")
 		return tag.RowsAffected(), err
 	}
 }
 
-// BenchmarkImport loads a CSV file. The loop takes many seconds, so run each case with -benchtime=1x.
+// BenchmarkImport loads a CSV file.
 func BenchmarkImport(b *testing.B) {
 	for _, c := range []struct {
 		name        string
 		rows, every int
 	}{{"clean", 100_000, 0}, {"one-in-100-bad", 100_000, 100}, {"all-bad", 20_000, 1}} {
 		b.Run(c.name, func(b *testing.B) {
-			im := newImporting(b)
-			f := im.write(b, c.rows, c.every)
+			im := newImporter(b)
+			f := writeOrders(b, im.folder, c.rows, c.every)
 			race(b, im.runner("onprest", f, im.insert), im.runner("loop", f, im.loop))
 		})
 	}
 }
 
 func BenchmarkImportBesideCopy(b *testing.B) {
-	im := newImporting(b)
-	f := im.write(b, 100_000, 0)
+	im := newImporter(b)
+	f := writeOrders(b, im.folder, 100_000, 0)
 	race(b, im.runner("onprest", f, im.insert), im.runner("copy", f, im.copy(b)))
 }
 
 // BenchmarkImportMillion reports how many times as long a million rows take as
 // 100,000, and the most heap in use, garbage included, after any round trip.
 func BenchmarkImportMillion(b *testing.B) {
-	im := newImporting(b)
-	million := im.runner("million", im.write(b, 1_000_000, 0), im.insert)
+	im := newImporter(b)
+	million := im.runner("million", writeOrders(b, im.folder, 1_000_000, 0), im.insert)
 	var peak uint64
 	im.watch = func(int64) {
 		var memory runtime.MemStats
 		runtime.ReadMemStats(&memory)
 		peak = max(peak, memory.HeapInuse)
 	}
-	race(b, im.runner("onprest", im.write(b, 100_000, 0), im.insert), million)
+	race(b, im.runner("onprest", writeOrders(b, im.folder, 100_000, 0), im.insert), million)
 	b.ReportMetric(float64(peak)/(1<<20), "heap-MB")
 }

@@ -1,14 +1,31 @@
 package bench
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/onprest-go/onprest"
+	"github.com/onprest-go/onprest/adapter/onpresthttp"
+	"github.com/onprest-go/onprest/dialect/dialecttest"
 	"github.com/onprest-go/onprest/internal/testdb"
 )
+
+// manyCapabilities returns the YAML and the SQL of each.
+func manyCapabilities(count int) (capabilities, statements []string) {
+	for i := range count {
+		sql := fmt.Sprintf("select id, customer, total from orders where id > :after and quantity <> %d order by id", i)
+		statements = append(statements, sql)
+		capabilities = append(capabilities, fmt.Sprintf("orders_%d:\n  executor:\n    sql: %s\n  input:\n    properties:\n      after: {type: integer, minimum: 0}\n"+
+			"    required: [after]\n  output:\n    items:\n      properties:\n        id: {type: integer}\n        customer: {type: string}\n", i, sql))
+	}
+	return capabilities, statements
+}
 
 // BenchmarkLoad loads 1,000 capabilities, beside a loop that only has the server
 // check their statements, and beside ten loads of 100.
@@ -16,13 +33,7 @@ func BenchmarkLoad(b *testing.B) {
 	for _, engine := range testdb.Engines {
 		b.Run(engine, func(b *testing.B) {
 			db := newOrders(b, engine)
-			var capabilities, statements []string
-			for i := range 1000 {
-				sql := fmt.Sprintf("select id, customer, total from orders where id > :after and quantity <> %d order by id", i)
-				statements = append(statements, sql)
-				capabilities = append(capabilities, fmt.Sprintf("orders_%d:\n  executor:\n    sql: %s\n  input:\n    properties:\n      after: {type: integer, minimum: 0}\n"+
-					"    required: [after]\n  output:\n    items:\n      properties:\n        id: {type: integer}\n        customer: {type: string}\n", i, sql))
-			}
+			capabilities, statements := manyCapabilities(1000)
 			load := func(count int) func() error {
 				cfg := db.Config(strings.Join(capabilities[:count], ""))
 				return func() (err error) {
@@ -58,4 +69,39 @@ func checkSQL(engine, sql string) string {
 		return "explain " + sql
 	}
 	return sql + " limit 0"
+}
+
+// BenchmarkListing times what each interface does with a whole file: x-1000 is how
+// many times as long 1,000 capabilities take as 100.
+func BenchmarkListing(b *testing.B) {
+	db := newOrders(b, "postgres")
+	for _, c := range []struct {
+		name string
+		list func(b *testing.B, j *job) way
+	}{
+		{"http", func(b *testing.B, j *job) way {
+			return requesting(b, "", http.MethodGet, listen(b, onpresthttp.Handler(dialecttest.Load(b, j.file), nil))+"/openapi.json", "", http.Header{})
+		}},
+		{"mcp", func(b *testing.B, j *job) way {
+			return requestingMCP(b, "", listen(b, mcpHandler(b, dialecttest.Load(b, j.file))), "tools/list", "{}")
+		}},
+		{"command", func(b *testing.B, j *job) way {
+			program, folder := j.installed(b)
+			return process(b, "", program, "list", "-f", filepath.Join(folder, "capability.yaml"))
+		}},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			var runners []runner
+			for _, count := range []int{100, 1000} {
+				capabilities, _ := manyCapabilities(count)
+				w := c.list(b, &job{file: db.Config(strings.Join(capabilities, ""))})
+				var first bytes.Buffer
+				if err := w.ask(&first); err != nil || !bytes.Contains(first.Bytes(), fmt.Append(nil, "orders_", count-1)) {
+					b.Fatalf("got %.300s (%v)", &first, err)
+				}
+				runners = append(runners, runner{fmt.Sprint(count), func() error { return w.ask(io.Discard) }})
+			}
+			race(b, runners...)
+		})
+	}
 }

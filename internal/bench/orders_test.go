@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -26,16 +27,7 @@ type order struct {
 
 const selectOrders = "select id, customer, email, quantity, total, weight, placed, note from orders where id <= :last order by id"
 
-const orderCapabilities = `orders:
-  executor: {sql: "` + selectOrders + `"}
-  input: {properties: {last: {type: integer, minimum: 1}}, required: [last]}
-  policy: {max_rows: 10000, max_output_bytes: 16MB}
-  output: {data: {}}
-restock:
-  executor: {sql: "update orders set quantity = quantity + 1 where id = :id"}
-  input: {properties: {id: {type: integer, minimum: 1}}, required: [id]}
-  policy: {readonly: false, max_affected_rows: 1}
-`
+var orderType = reflect.TypeFor[order]()
 
 // newOrders returns a database with 10,000 orders.
 func newOrders(tb testing.TB, engine string) *dialecttest.Database {

@@ -2,24 +2,22 @@ package bench
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"testing"
-	"testing/fstest"
 
 	"github.com/onprest-go/onprest"
 	"github.com/onprest-go/onprest/dialect/dialecttest"
 	"github.com/onprest-go/onprest/internal/testdb"
 )
 
-// loadWithPack adds the pack pg to a file of capabilities.
-func loadWithPack(b *testing.B, db *dialecttest.Database, capabilities string) *onprest.Registry {
-	b.Helper()
-	cfg := db.Config(capabilities)
-	file := cfg.FS.(fstest.MapFS)["capability.yaml"]
-	file.Data = append(file.Data, "\ntoolpacks: {pg: {policy: {max_rows: 10000, max_output_bytes: 16MB, timeout: 60s}}}\n"...)
-	return dialecttest.Load(b, cfg)
+const planStart = `{"plan":{"from":{"schema":"public","relation":"orders"},"where":{"op":"<=","args":[{"column":"id"},{"value":%d}]},`
+
+// plans are the inputs of the query tool, each with a %d for the last id.
+var plans = map[string]string{
+	"orders": planStart + `"select":[{"column":"id"},{"column":"customer"},{"column":"email"},{"column":"quantity"},{"column":"total"},` +
+		`{"column":"weight"},{"column":"placed"},{"column":"note"}],"order_by":[{"column":"id"}]}}`,
+	"totals": planStart + `"select":[{"column":"quantity"},{"fn":"sum","args":[{"column":"total"}]},{"fn":"count"}],` +
+		`"group_by":[{"column":"quantity"}],"order_by":[{"column":"sum","desc":true},{"column":"quantity"}],"limit":10}}`,
 }
 
 // caller calls a capability with JSON, as an adapter does, and keeps its last result.
@@ -40,31 +38,19 @@ func caller(b *testing.B, reg *onprest.Registry, name, params string, result *[]
 }
 
 // BenchmarkPlan sets a reviewed statement against the plan that says the same, with a
-// warm cache. x-plan is how many times as long the plan takes, and x-decoding the
-// statement with nothing added but json.Unmarshal of the plan.
+// warm cache. x-plan is how many times as long the plan takes.
 func BenchmarkPlan(b *testing.B) {
-	reg := loadWithPack(b, newOrders(b, "postgres"), orderCapabilities+`totals:
-  executor: {sql: "select quantity, sum(total) as sum, count(*) as count from orders where id <= :last group by quantity order by sum desc, quantity limit 10"}
-  input: {properties: {last: {type: integer}}}
-  output: {data: {}}`)
-	const start = `{"plan":{"from":{"schema":"public","relation":"orders"},"where":{"op":"<=","args":[{"column":"id"},{"value":%d}]},`
-	plans := map[string]string{
-		"orders": `"select":[{"column":"id"},{"column":"customer"},{"column":"email"},{"column":"quantity"},{"column":"total"},` +
-			`{"column":"weight"},{"column":"placed"},{"column":"note"}],"order_by":[{"column":"id"}]}}`,
-		"totals": `"select":[{"column":"quantity"},{"fn":"sum","args":[{"column":"total"}]},{"fn":"count"}],` +
-			`"group_by":[{"column":"quantity"}],"order_by":[{"column":"sum","desc":true},{"column":"quantity"}],"limit":10}}`,
-	}
+	const totals = "select quantity, sum(total) as sum, count(*) as count from orders where id <= :last group by quantity order by sum desc, quantity limit 10"
+	reg := dialecttest.Load(b, withPack(newOrders(b, "postgres").Config(
+		readCapability("orders", selectOrders, "", "data: {}")+readCapability("totals", totals, "", "data: {}"))))
 	for _, c := range []struct {
 		name string
 		last int
 	}{{"orders", 1}, {"orders", 100}, {"orders", 10_000}, {"totals", 100}} {
 		b.Run(fmt.Sprint(c.name, "/", c.last), func(b *testing.B) {
 			var reviewed, planned []byte
-			statement, plan := caller(b, reg, c.name, fmt.Sprintf(`{"last":%d}`, c.last), &reviewed), fmt.Sprintf(start, c.last)+plans[c.name]
-			race(b, runner{"reviewed", statement}, runner{"plan", caller(b, reg, "pg_query", plan, &planned)}, runner{"decoding", func() error {
-				var decoded any
-				return errors.Join(json.Unmarshal([]byte(plan), &decoded), statement())
-			}})
+			race(b, runner{"reviewed", caller(b, reg, c.name, input{Last: c.last}.json(), &reviewed)},
+				runner{"plan", caller(b, reg, "pg_query", fmt.Sprintf(plans[c.name], c.last), &planned)})
 			if !bytes.Equal(reviewed, planned) {
 				b.Fatalf("the plan gave %.200s, and the statement %.200s", planned, reviewed)
 			}
@@ -80,7 +66,7 @@ func BenchmarkSchemaDetails(b *testing.B) {
 		db.Exec(b, fmt.Sprintf("create table t%d (id serial primary key, parent integer references t%d, code varchar(9) unique, day date default now())", i, i-1))
 	}
 	var result []byte
-	details := caller(b, loadWithPack(b, db, ""), "pg_get_schema_details", `{"schema":"public","include_indexes":true}`, &result)
+	details := caller(b, dialecttest.Load(b, withPack(db.Config(""))), "pg_get_schema_details", `{"schema":"public","include_indexes":true}`, &result)
 	for b.Loop() {
 		if err := details(); err != nil || !bytes.HasSuffix(result, []byte(`"count":2000}`)) {
 			b.Fatalf("got %d bytes: %v", len(result), err)

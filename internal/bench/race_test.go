@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -8,7 +9,7 @@ import (
 	"github.com/onprest-go/onprest/internal/testdb"
 )
 
-func TestMain(m *testing.M) { testdb.Main(m) }
+func TestMain(m *testing.M) { testdb.Main(m, func() { _ = os.RemoveAll(commandFolder) }) }
 
 // runner is one way to do a job.
 type runner struct {

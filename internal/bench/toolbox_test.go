@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 )
@@ -22,7 +23,7 @@ password: %q
 queryParams: {sslmode: disable, pool_max_conns: "16"}
 ---
 kind: tool
-name: orders
+name: read
 type: postgres-sql
 source: primary
 description: The first orders.
@@ -38,26 +39,30 @@ func BenchmarkToolbox(b *testing.B) {
 		b.Skip("ONPREST_BENCH_TOOLBOX is not set")
 	}
 	db := newOrders(b, "postgres")
-	program, folder := buildCommand(b, db)
+	program, folder := readingOrders(b, db, 1).installed(b)
 	s := db.Source
-	config := fmt.Appendf(nil, toolboxConfig, s["host"], s["port"], s["name"], s["user"], s["password"], positionalOrders)
+	config := fmt.Appendf(nil, toolboxConfig, s["host"], s["port"], s["name"], s["user"], s["password"], strings.Replace(selectOrders, ":last", "$1", 1))
 	if err := os.WriteFile(filepath.Join(folder, "tools.yaml"), config, 0o600); err != nil {
 		b.Fatal(err)
 	}
-	b.Setenv("ONPREST_TOKEN", "benchmark")
+	b.Setenv("ONPREST_TOKEN", token)
 	ours := startServer(b, folder, program, "serve")
 	// At its default level Toolbox would log every request, and onprest does not.
 	theirs := startServer(b, folder, toolbox, "--config", "tools.yaml", "--address", "127.0.0.1", "--disable-version-check", "--enable-api", "--log-level", "error")
-	withToken := func(e endpoint) endpoint {
-		e.header.Set("Authorization", "Bearer benchmark")
-		return e
+	for _, rows := range sizes {
+		j := &job{capability: "read", input: input{Last: rows}, count: rows, callers: 8}
+		b.Run(fmt.Sprint("http/", rows), func(b *testing.B) {
+			j.race(b, j.overHTTP(b, "onprest", ours+"/capabilities/read"), foreign(j.overHTTP(b, "toolbox", theirs+"/api/tool/read/invoke")))
+		})
+		b.Run(fmt.Sprint("mcp/", rows), func(b *testing.B) {
+			j.race(b, j.overMCP(b, "onprest", ours+"/mcp"), foreign(j.overMCP(b, "toolbox", theirs+"/mcp")))
+		})
 	}
-	b.Run("HTTP", func(b *testing.B) {
-		raceEndpoints(b, withToken(httpEndpoint("onprest", ours+"/capabilities/orders")), httpEndpoint("toolbox", theirs+"/api/tool/orders/invoke"))
-	})
-	b.Run("MCP", func(b *testing.B) {
-		raceEndpoints(b, withToken(mcpEndpoint("onprest", ours+"/mcp")), mcpEndpoint("toolbox", theirs+"/mcp"))
-	})
+}
+
+func foreign(w way) way {
+	w.rowMark = "@example.com"
+	return w
 }
 
 // startServer runs a program with a free --port until the benchmark ends, and returns its URL.

@@ -20,12 +20,12 @@ func BenchmarkTyped(b *testing.B) {
 				sql = strings.Replace(sql, "total", "cast(total as text) as total", 1)
 			}
 			x := openSQLX(b, db)
-			query := x.Rebind(strings.Replace(sql, ":last", "?", 1))
-			orders, err := onprest.Bind[upTo, order](db.Load(b, strings.Replace(orderCapabilities, selectOrders, sql, 1)), "orders")
+			query := positional(x, sql)
+			orders, err := onprest.Bind[upTo, order](db.Load(b, readCapability("orders", sql, "", "data: {}")), "orders")
 			if err != nil {
 				b.Fatal(err)
 			}
-			for _, rows := range []int{1, 100, 10_000} {
+			for _, rows := range sizes {
 				b.Run(fmt.Sprint(rows), func(b *testing.B) {
 					ctx := b.Context()
 					race(b, runner{"onprest", func() error {

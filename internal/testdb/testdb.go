@@ -23,9 +23,12 @@ import (
 // Engines are those that run in tests.
 var Engines = []string{"postgres", "mysql", "mariadb", "sqlite"}
 
-// Main runs a package's tests, stops the servers, and fails if a goroutine is left.
-func Main(m *testing.M) {
+// Main runs a package's tests, stops the servers, calls any cleanups, and fails if a goroutine is left.
+func Main(m *testing.M, cleanups ...func()) {
 	code := testserver.Main(m)
+	for _, cleanup := range cleanups {
+		cleanup()
+	}
 	if err := goleak.Find(); err != nil && code == 0 {
 		fmt.Fprintln(os.Stderr, err)
 		code = 1

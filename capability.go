@@ -149,6 +149,15 @@ func (c *Capability) call(ctx context.Context, in input) (*Result, error) {
 	return result, err
 }
 
+// Check is [Registry.Check] for this capability and its source alone. It is of use under [Config.LazyCheck].
+func (c *Capability) Check(ctx context.Context) error {
+	if e := c.registry.enter(); e != nil {
+		return e
+	}
+	defer c.registry.running.Done()
+	return c.registry.report(ctx, c.source.check(ctx, []*Capability{c}))
+}
+
 // check has the database check it, and fixes the published columns. It returns
 // an error only if the connection failed.
 func (c *Capability) check(ctx context.Context, conn dialect.Conn) ([]capfile.Problem, error) {

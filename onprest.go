@@ -73,7 +73,7 @@ type Config struct {
 	Offline bool
 	// LazyCheck loads without connecting, so that a service can start while a
 	// database is down or a migration is pending. Each statement is checked
-	// before its first use, or by [Registry.Check]. The default is to check at load.
+	// before its first use, or by [Registry.Check] or [Capability.Check]. The default is to check at load.
 	LazyCheck bool
 
 	// Authorize decides whether the caller in ctx may call c; any error says no.
@@ -128,7 +128,7 @@ func LoadContext(ctx context.Context, cfg Config) (*Registry, error) {
 			if problems := s.open(ctx); problems != nil || cfg.LazyCheck {
 				return problems
 			}
-			return s.check(ctx)
+			return s.check(ctx, s.capabilities)
 		})...)
 	}
 	if err := r.report(ctx, problems); err != nil {
@@ -211,7 +211,7 @@ func (r *Registry) Check(ctx context.Context) error {
 		return e
 	}
 	defer r.running.Done()
-	return r.report(ctx, r.eachSource(func(s *source) []capfile.Problem { return s.check(ctx) }))
+	return r.report(ctx, r.eachSource(func(s *source) []capfile.Problem { return s.check(ctx, s.capabilities) }))
 }
 
 // Service returns the file's service block.

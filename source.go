@@ -99,8 +99,8 @@ func (s *source) settings(ctx context.Context) (values []string, _ error) {
 	return values, nil
 }
 
-// check reaches the database, and checks the capabilities that have not passed yet.
-func (s *source) check(ctx context.Context) (problems []capfile.Problem) {
+// check reaches the database, and checks those of its capabilities that have not passed yet.
+func (s *source) check(ctx context.Context, capabilities []*Capability) (problems []capfile.Problem) {
 	login, err := s.spec.Connect.Login, error(nil)
 	if !s.spec.HasPassword {
 		if login, err = s.login(ctx); err != nil {
@@ -113,7 +113,7 @@ func (s *source) check(ctx context.Context) (problems []capfile.Problem) {
 		err = s.lender.Use(ctx, login, false, ping) // That connection had died while it lay idle.
 	}
 	if err == nil {
-		problems, err = s.checkEach(ctx, login, s.capabilities)
+		problems, err = s.checkEach(ctx, login, capabilities)
 	}
 	if err != nil {
 		problems = append(problems, s.problem(err)...)

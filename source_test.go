@@ -34,7 +34,7 @@ func TestResolver(t *testing.T) {
 
 			var login onprest.Credentials
 			var failed error
-			cfg := testdb.Of(d).Config(declare("who", "select "+who+" as who", "", ""))
+			cfg := testdb.Of(d).Config(testdb.Declare("who", "select "+who+" as who", "", ""))
 			cfg.Sources = map[string]onprest.Source{"primary": {Credentials: func(context.Context) (onprest.Credentials, error) { return login, failed }}}
 			reg := dialecttest.Load(t, cfg)
 			expect := func(credentials onprest.Credentials, err error, want string) {
@@ -87,8 +87,8 @@ func TestLazyCheck(t *testing.T) {
 	for _, engine := range testdb.Engines {
 		t.Run(engine, func(t *testing.T) {
 			db := testdb.New(t, engine)
-			cfg := db.Config(declareEcho("ready", "") + declare("get", "select * from later", "", "") +
-				declare("add", "insert into later (n) values (1)", "", "readonly: false"))
+			cfg := db.Config(declareEcho("ready", "") + testdb.Declare("get", "select * from later", "", "") +
+				testdb.Declare("add", "insert into later (n) values (1)", "", "readonly: false"))
 			cfg.LazyCheck = true
 			reg := dialecttest.Load(t, cfg)
 
@@ -96,6 +96,11 @@ func TestLazyCheck(t *testing.T) {
 			dialecttest.Expect(t, reg, "add", nil, "DEPENDENCY_UNAVAILABLE not_started")
 			if e, ok := errors.AsType[*onprest.LoadError](reg.Check(t.Context())); !ok || len(e.Problems) != 2 || e.Problems[0].Subject != "get" {
 				t.Errorf("Check gave %v, want the two that wait for their table", e)
+			}
+
+			ready, get := reg.Capabilities()[0], reg.Capabilities()[1]
+			if e, ok := errors.AsType[*onprest.LoadError](get.Check(t.Context())); !ok || len(e.Problems) != 1 || ready.Check(t.Context()) != nil {
+				t.Errorf("one capability's Check gave %v, want only its own problem", e)
 			}
 
 			db.Exec(t, "create table later (n integer)")
@@ -146,7 +151,7 @@ func TestALargeFileLoadsOnOneConnectionIfItMust(t *testing.T) {
 	}
 	var file strings.Builder
 	for i := range 200 {
-		file.WriteString(declare(fmt.Sprint("c", i), fmt.Sprintf("select %s as n", map[bool]string{true: "wrong", false: "1"}[i%50 == 7]), "", ""))
+		file.WriteString(testdb.Declare(fmt.Sprint("c", i), fmt.Sprintf("select %s as n", map[bool]string{true: "wrong", false: "1"}[i%50 == 7]), "", ""))
 	}
 	var subjects []string
 	for _, p := range loadFailure(t, testdb.Of(d).Config(file.String())).Problems {

@@ -89,7 +89,10 @@ func (c *callCommand) run(cmd *cobra.Command, _ []string) error {
 // call returns no result for a file, which it prints as the rows arrive.
 func (c *callCommand) call(ctx context.Context, cmd *cobra.Command, chosen format) (*onprest.Result, error) {
 	c.cfg.Observe = func(_ context.Context, e onprest.Event) { c.committed = e.Outcome == onprest.OutcomeCommitted }
-	reg, err := c.caller.load(ctx, cmd, *c.cfg)
+	if err := c.caller.openWorkspace(c.cfg); err != nil {
+		return nil, err
+	}
+	reg, capability, err := loadOne(ctx, cmd, *c.cfg, c.name)
 	if err != nil && ctx.Err() != nil {
 		err = &onprest.Error{
 			Capability: c.name, Code: onprest.CodeCanceled, Outcome: onprest.OutcomeNotStarted,
@@ -100,10 +103,6 @@ func (c *callCommand) call(ctx context.Context, cmd *cobra.Command, chosen forma
 		return nil, err
 	}
 	defer reg.Close()
-	capability, err := findCapability(reg, c.name)
-	if err != nil {
-		return nil, err
-	}
 	params, err := c.input.params(capability)
 	if err != nil {
 		return nil, err

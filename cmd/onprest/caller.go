@@ -28,14 +28,23 @@ func newCaller(cmd *cobra.Command) *caller {
 	return c
 }
 
-// load is [load] with the workspace, which stays open until the process ends.
+// openWorkspace gives cfg the workspace, which stays open until the process ends.
+func (c *caller) openWorkspace(cfg *onprest.Config) error {
+	if c.workspace == "" {
+		return nil
+	}
+	root, err := os.OpenRoot(c.workspace)
+	if err != nil {
+		return fmt.Errorf("--workspace must name a folder: %w", err)
+	}
+	cfg.Workspace = func(context.Context) (fs.FS, error) { return root.FS(), nil }
+	return nil
+}
+
+// load is [load] with the workspace.
 func (c *caller) load(ctx context.Context, cmd *cobra.Command, cfg onprest.Config) (*onprest.Registry, error) {
-	if c.workspace != "" {
-		root, err := os.OpenRoot(c.workspace)
-		if err != nil {
-			return nil, fmt.Errorf("--workspace must name a folder: %w", err)
-		}
-		cfg.Workspace = func(context.Context) (fs.FS, error) { return root.FS(), nil }
+	if err := c.openWorkspace(&cfg); err != nil {
+		return nil, err
 	}
 	return load(ctx, cmd, cfg)
 }

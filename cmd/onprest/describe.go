@@ -38,16 +38,14 @@ For a new statement, write output: {data: {}} first.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, stop := interruptible(cmd)
 		defer stop()
-		reg, err := load(ctx, cmd, *cfg)
-		if err != nil {
+		reg, c, err := loadOne(ctx, cmd, *cfg, args[0])
+		if missing, ok := errors.AsType[*onprest.Error](err); ok {
+			return fmt.Errorf("%s: %s", args[0], missing.Message)
+		} else if err != nil {
 			return err
 		}
 		defer reg.Close()
 		stop()
-		c, err := findCapability(reg, args[0])
-		if missing, ok := errors.AsType[*onprest.Error](err); ok {
-			return fmt.Errorf("%s: %s", args[0], missing.Message)
-		}
 		text := describe(c)
 		if *asGo {
 			if text, err = goStructs(c); err != nil {

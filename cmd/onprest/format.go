@@ -52,7 +52,7 @@ func isTerminal(w io.Writer) bool {
 }
 
 func printJSON(w io.Writer, document []byte) error {
-	_, err := io.WriteString(w, harmlessJSON(string(document)))
+	_, err := w.Write(harmlessJSON(document))
 	if err == nil {
 		_, err = io.WriteString(w, "\n")
 	}

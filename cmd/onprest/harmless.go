@@ -6,15 +6,15 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // isHarmful reports whether r could command a terminal, reorder a line or hide
 // in it. The two joiners are left alone: Persian, Indic scripts and emoji need them.
 func isHarmful(r rune) bool {
-	if r <= unicode.MaxASCII {
-		return unicode.IsControl(r)
-	}
-	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) && !unicode.Is(unicode.Join_Control, r)
+	const lineSeparator, paragraphSeparator = '\u2028', '\u2029'
+	return unicode.IsControl(r) || r == lineSeparator || r == paragraphSeparator ||
+		r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) && !unicode.Is(unicode.Join_Control, r)
 }
 
 // harmless returns text on one line, with harmful characters as Go escapes.
@@ -33,7 +33,7 @@ func harmlessLines(text string) string {
 
 // harmlessJSON returns compact JSON with the same value. It is used for pipes
 // too, since most of those end at a terminal.
-func harmlessJSON(document string) string {
+func harmlessJSON[T string | []byte](document T) T {
 	return escapeHarmful(document, func(r rune) (escaped string) {
 		for _, unit := range utf16.AppendRune(nil, r) {
 			escaped += fmt.Sprintf(`\u%04x`, unit)
@@ -43,23 +43,24 @@ func harmlessJSON(document string) string {
 }
 
 // escapeHarmful also replaces bytes that are not UTF-8, which may be 8-bit controls.
-func escapeHarmful(text string, escape func(rune) string) string {
-	plain := 0
-	for plain < len(text) && ' ' <= text[plain] && text[plain] <= '~' {
-		plain++
+func escapeHarmful[T string | []byte](text T, escape func(rune) string) T {
+	var escaped []byte
+	copied := 0
+	for i := 0; i < len(text); {
+		if ' ' <= text[i] && text[i] <= '~' {
+			i++
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(string(text[i:min(i+utf8.UTFMax, len(text))]))
+		if isHarmful(r) {
+			escaped, copied = append(append(escaped, text[copied:i]...), escape(r)...), i+size
+		} else if size == 1 {
+			escaped, copied = utf8.AppendRune(append(escaped, text[copied:i]...), r), i+size
+		}
+		i += size
 	}
-	if plain == len(text) {
+	if copied == 0 {
 		return text
 	}
-	var b strings.Builder
-	b.Grow(len(text))
-	b.WriteString(text[:plain])
-	for _, r := range text[plain:] {
-		if isHarmful(r) {
-			b.WriteString(escape(r))
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
+	return T(append(escaped, text[copied:]...))
 }

@@ -29,24 +29,46 @@ func newConfig(cmd *cobra.Command) *onprest.Config {
 	return cfg
 }
 
-// load loads the file, and prints its problems in the form that editors can jump to.
 func load(ctx context.Context, cmd *cobra.Command, cfg onprest.Config) (*onprest.Registry, error) {
 	reg, err := onprest.LoadContext(ctx, cfg)
+	return reg, loadFailure(ctx, cmd, cfg.File, err)
+}
+
+// loadOne loads the file, and has only the named capability's database check only that one.
+func loadOne(ctx context.Context, cmd *cobra.Command, cfg onprest.Config, name string) (*onprest.Registry, *onprest.Capability, error) {
+	cfg.LazyCheck = true
+	reg, err := load(ctx, cmd, cfg)
+	if err != nil {
+		return nil, nil, err
+	}
+	c, err := findCapability(reg, name)
+	if err == nil {
+		err = loadFailure(ctx, cmd, cfg.File, c.Check(ctx))
+	}
+	if err != nil {
+		_ = reg.Close() // The failure matters more.
+		return nil, nil, err
+	}
+	return reg, c, nil
+}
+
+// loadFailure prints a file's problems in the form that editors can jump to, and words any other error.
+func loadFailure(ctx context.Context, cmd *cobra.Command, file string, err error) error {
 	if wrong, ok := errors.AsType[*onprest.LoadError](err); ok {
 		for _, problem := range wrong.Problems {
 			notify(cmd, "%s", harmless(problem.String()))
 		}
-		return nil, errReported
+		return errReported
 	}
 	switch {
 	case err == nil:
-		return reg, nil
+		return nil
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%s does not exist; name the capability file with -f", cfg.File)
+		return fmt.Errorf("%s does not exist; name the capability file with -f", file)
 	case ctx.Err() != nil:
-		return nil, fmt.Errorf("loading %s: %w", cfg.File, context.Cause(ctx))
+		return fmt.Errorf("loading %s: %w", file, context.Cause(ctx))
 	default:
-		return nil, withoutPackageName(err)
+		return withoutPackageName(err)
 	}
 }
 

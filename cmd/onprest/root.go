@@ -21,7 +21,20 @@ func newRootCommand() *cobra.Command {
 	root.Flags().Bool("version", false, "print the version")
 	root.AddCommand(newValidateCommand(), newListCommand(), newDescribeCommand(), newCallCommand(), newServeCommand(), newMCPCommand())
 	addCompletionCommand(root)
+	addHelpCommand(root)
 	return root
+}
+
+// addHelpCommand adds cobra's own, which would count an unknown topic as a success.
+func addHelpCommand(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, err := root.Find([]string{"help"})
+	cobra.CheckErr(err)
+	help.Example = "  onprest help call"
+	help.Args = func(_ *cobra.Command, topic []string) error {
+		_, _, err := root.Find(topic)
+		return err
+	}
 }
 
 // version returns the module version that the go command recorded.

@@ -1,7 +1,10 @@
 package sqlcheck
 
 func (c *checker) hasLockClause() bool {
-	for i := range c.Tokens {
+	for i, t := range c.Tokens {
+		if !t.isAny("for", "lock") {
+			continue
+		}
 		if c.phrase(i, "for update") || c.phrase(i, "for no key update") ||
 			c.phrase(i, "for key share") || c.phrase(i, "lock in share mode") {
 			return true

@@ -30,7 +30,7 @@ func (c *conn) Check(ctx context.Context, st *dialect.Statement) (d dialect.Desc
 	if st.SQL.Verb != sqlcheck.Select && st.SQL.Returning == 0 {
 		return d, nil
 	}
-	shaped, err := c.reshape(ctx, handle, p)
+	shaped, err := c.shape(ctx, handle, p)
 	if err != nil {
 		return d, err
 	}

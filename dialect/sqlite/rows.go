@@ -75,15 +75,20 @@ func (c *conn) describe(ctx context.Context, handle link.Conn, st *dialect.State
 }
 
 // reshape finds out the statement's columns as they are now.
-func (c *conn) reshape(ctx context.Context, handle link.Conn, p *plan) (_ *shaped, err error) {
+func (c *conn) reshape(ctx context.Context, handle link.Conn, p *plan) (*shaped, error) {
+	if err := readSchema(ctx, handle); err != nil {
+		return nil, dialect.Unsent(err)
+	}
+	return c.shape(ctx, handle, p)
+}
+
+// shape is reshape for a handle that has just read the schema.
+func (c *conn) shape(ctx context.Context, handle link.Conn, p *plan) (_ *shaped, err error) {
 	selected := p.st
 	if p.sql.Verb != sqlcheck.Select {
 		if selected, err = link.AsSelect(p.st, sqlcheck.SQLite()); err != nil {
 			return nil, err
 		}
-	}
-	if err := readSchema(ctx, handle); err != nil {
-		return nil, dialect.Unsent(err)
 	}
 	s := &shaped{}
 	if s.columns, err = c.describe(ctx, handle, selected, "select * from (", strictlyQuoted(selected.SQL), ") limit 0"); err != nil {

@@ -3,28 +3,45 @@ package capfile
 import (
 	"errors"
 	"regexp"
+	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/onprest-go/onprest/internal/schema"
 	"github.com/onprest-go/onprest/internal/yamltree"
 	"github.com/onprest-go/onprest/sqlcheck"
 )
 
-// capabilityName fits a URL's path and an MCP tool's name with no escaping.
-var capabilityName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]{0,63}$`)
+var nameForm = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]*$`)
+
+// isCapabilityName reports whether name fits a URL's path and an MCP tool's name with no escaping.
+func isCapabilityName(name string) bool { return len(name) <= 64 && nameForm.MatchString(name) }
 
 func (r *reader) readCapabilities(top *mapping) {
 	fields, ok := top.entries("capabilities", "capability")
 	if ok && len(fields) == 0 && len(top.refused) == 0 && !hasEntries(top.node("toolpacks")) {
 		r.report(top.pos, "the file has no capability; add one under capabilities")
 	}
-	for _, f := range fields {
-		r.subject = shorten(f.Key)
-		if c := r.readCapability(f); c != nil {
-			r.file.Capabilities = append(r.file.Capabilities, c)
-		}
+	// Capabilities owe nothing to each other, so each part of a large file has a reader of its own.
+	const leastPerReader = 32
+	var readers []*reader
+	var running sync.WaitGroup
+	for part := range slices.Chunk(fields, max(leastPerReader, len(fields)/runtime.GOMAXPROCS(0)+1)) {
+		own := *r
+		own.problems, readers = nil, append(readers, &own)
+		running.Go(func() {
+			for _, f := range part {
+				own.subject = shorten(f.Key)
+				if c := own.readCapability(f); c != nil {
+					own.file.Capabilities = append(own.file.Capabilities, c)
+				}
+			}
+		})
 	}
-	r.subject = ""
+	running.Wait()
+	for _, own := range readers {
+		r.problems, r.file.Capabilities = append(r.problems, own.problems...), append(r.file.Capabilities, own.file.Capabilities...)
+	}
 }
 
 // hasEntries also holds for a node of the wrong kind, which is reported where it is read.
@@ -34,7 +51,7 @@ func hasEntries(n *yamltree.Node) bool {
 
 // readCapability returns nil unless the capability can be checked on its database.
 func (r *reader) readCapability(f yamltree.Field) *Capability {
-	named := capabilityName.MatchString(f.Key)
+	named := isCapabilityName(f.Key)
 	if !named {
 		r.report(f.Pos, "this cannot be a capability's name; use at most 64 of A-Z, a-z, 0-9, _, - and ., and start with a letter or _")
 	}

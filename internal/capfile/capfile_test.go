@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -170,6 +171,24 @@ func TestWorkGrowsWithTheFile(t *testing.T) {
 	if small, large := allocations(100), allocations(1000); large > 11*small {
 		t.Errorf("%v allocations for 100 capabilities, and %v for 1,000", small, large)
 	}
+}
+
+func TestALargeFileKeepsItsOrderAndEveryProblem(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(7)) // So many readers share it.
+	text := "sources: {databases: {s: {driver: postgres, host: h, user: u}}}\ncapabilities:\n"
+	var sound, wrong []string
+	for i := range 500 {
+		name, sql := fmt.Sprint("c", i), "select 1"
+		if i%9 == 0 {
+			sql, wrong = "drop table t", append(wrong, name)
+		} else {
+			sound = append(sound, name)
+		}
+		text += fmt.Sprintf("  %s: {executor: {sql: %s}, output: {data: {}}}\n", name, sql)
+	}
+	file, problems := read(t, offline(text))
+	same(t, "capabilities", each(file.Capabilities, func(c *capfile.Capability) string { return c.Name }), strings.Join(sound, " "))
+	same(t, "problems", each(problems, func(p capfile.Problem) string { return p.Subject }), strings.Join(wrong, " "))
 }
 
 func BenchmarkRead(b *testing.B) {

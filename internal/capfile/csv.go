@@ -15,7 +15,7 @@ func (r *reader) readFiles(output *mapping, c *Capability) *CSVFile {
 		return nil
 	}
 	if c.SQL != nil && (c.SQL.Verb != sqlcheck.Select || !c.Policy.ReadOnly) {
-		r.report(output.fields["files"].Pos, "output.files applies only to a read-only SELECT; remove it")
+		r.report(output.field("files").Pos, "output.files applies only to a read-only SELECT; remove it")
 		return nil
 	}
 	m := output.child("files", filesKeys)
@@ -35,7 +35,7 @@ func (r *reader) readFiles(output *mapping, c *Capability) *CSVFile {
 		file.Filename = v.text
 	}
 	if m.has("columns") {
-		file.ColumnsPos = m.fields["columns"].Pos
+		file.ColumnsPos = m.field("columns").Pos
 		file.Columns = r.readFileColumns(m, output.node("items").Get("properties"))
 	}
 	return file

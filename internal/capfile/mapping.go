@@ -17,7 +17,7 @@ type mapping struct {
 	homes   []home
 	// pos is that of the key that holds the mapping, or the parent's if it is absent.
 	pos    Pos
-	fields map[string]yamltree.Field
+	fields []yamltree.Field
 	// refused holds the keys that were reported as unknown.
 	refused []string
 	// obscured is set if a reported problem may hide any of the keys.
@@ -26,7 +26,9 @@ type mapping struct {
 
 // plainWord matches what is safe to quote from under sources. YAML makes a key
 // of "password:abc", and of the end of a password with a comma in it.
-var plainWord = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_.-]{0,31}$`)
+var plainWord = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_.-]*$`)
+
+const longestWord = 32
 
 func (r *reader) open(parent *mapping, s *section, pos Pos, node *yamltree.Node) *mapping {
 	m := &mapping{r: r, parent: parent, section: s, pos: pos, homes: topHomes}
@@ -48,11 +50,11 @@ func (r *reader) open(parent *mapping, s *section, pos Pos, node *yamltree.Node)
 		m.obscured = true
 		return m
 	}
-	m.fields = make(map[string]yamltree.Field, len(node.Fields))
+	m.fields = make([]yamltree.Field, 0, len(node.Fields))
 	for _, f := range node.Fields {
 		switch {
 		case slices.Contains(s.keys, f.Key):
-			m.fields[f.Key] = f
+			m.fields = append(m.fields, f)
 		case s == topKeys && strings.HasPrefix(f.Key, "x-"):
 			// A place for anchors.
 		default:
@@ -73,7 +75,7 @@ func (m *mapping) refuse(f yamltree.Field) {
 		m.r.report(f.Pos, "%s does not belong in %s; %s", key, s.name, mend)
 		return
 	}
-	if s.underSources && (f.Value.Kind == yamltree.Null || !plainWord.MatchString(key)) {
+	if s.underSources && (f.Value.Kind == yamltree.Null || len(key) > longestWord || !plainWord.MatchString(key)) {
 		m.r.report(f.Pos, "unknown key in %s; put a space after each key's colon, and quotes around a value with a comma", s.name)
 		m.obscured = true
 		return
@@ -109,13 +111,20 @@ func (m *mapping) mendFor(key string) string {
 	return ""
 }
 
-func (m *mapping) has(key string) bool {
-	_, ok := m.fields[key]
-	return ok
+// field returns one whose Value is nil for a key that is absent.
+func (m *mapping) field(key string) yamltree.Field {
+	for _, f := range m.fields {
+		if f.Key == key {
+			return f
+		}
+	}
+	return yamltree.Field{}
 }
 
+func (m *mapping) has(key string) bool { return m.node(key) != nil }
+
 // node returns nil for a key that is absent.
-func (m *mapping) node(key string) *yamltree.Node { return m.fields[key].Value }
+func (m *mapping) node(key string) *yamltree.Node { return m.field(key).Value }
 
 // lacks reports that a key is absent, and that no reported problem, such as a
 // misspelled or misplaced key, accounts for that.
@@ -146,7 +155,7 @@ func (m *mapping) inDoubt(key string) bool {
 }
 
 func (m *mapping) child(key string, s *section) *mapping {
-	if f, ok := m.fields[key]; ok {
+	if f := m.field(key); f.Value != nil {
 		return m.r.open(m, s, f.Pos, f.Value)
 	}
 	child := m.r.open(m, s, m.pos, nil)
@@ -169,8 +178,8 @@ func (m *mapping) entries(key, entry string) (fields []yamltree.Field, ok bool) 
 
 // forbid reports a key that is present, and forgets it.
 func (m *mapping) forbid(key, format string, args ...any) {
-	if f, ok := m.fields[key]; ok {
+	if f := m.field(key); f.Value != nil {
 		m.r.report(f.Pos, format, args...)
-		delete(m.fields, key)
+		m.fields = slices.DeleteFunc(m.fields, func(f yamltree.Field) bool { return f.Key == key })
 	}
 }

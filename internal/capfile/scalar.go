@@ -39,9 +39,9 @@ func (m *mapping) scalar(key string) scalar {
 	case node.Kind == yamltree.Map || node.Kind == yamltree.List:
 		m.r.report(v.pos, "%s must be a single value, not %s; if this is text, put it in quotes", key, node.Kind)
 	case node.Text == "" && password && node.Kind == yamltree.Null:
-		m.r.report(m.fields[key].Pos, "password has no value; give one, in quotes if it starts with #, or remove the key")
+		m.r.report(m.field(key).Pos, "password has no value; give one, in quotes if it starts with #, or remove the key")
 	case node.Text == "" && !password:
-		m.r.report(m.fields[key].Pos, "%s has no value; give one, or remove the key", key)
+		m.r.report(m.field(key).Pos, "%s has no value; give one, or remove the key", key)
 	case m.section.underSources && variable.MatchString(node.Text):
 		v.text, v.known = m.r.lookUp(v, node.Text[2:len(node.Text)-1])
 	case node.CutByComment && (password || key == "url" || key == "sql"):
@@ -170,7 +170,7 @@ func (m *mapping) size(key string, fallback int64) int64 {
 
 // words reads a list of names. ok is false after a problem, or if one may hide the list.
 func (m *mapping) words(key, example string) (words []scalar, ok bool) {
-	if f, given := m.fields[key]; given {
+	if f := m.field(key); f.Value != nil {
 		return m.r.words(f, example)
 	}
 	return nil, m.lacks(key)

@@ -77,7 +77,7 @@ func (r *reader) readToolPack(f yamltree.Field, capabilities *yamltree.Node) *To
 		p.Functions = append(p.Functions, PackFunction{Schema: q.schema, Name: q.name, Pos: q.pos})
 	}
 	for _, tool := range p.toolNames() {
-		if p.Name == "" || !capabilityName.MatchString(tool) {
+		if p.Name == "" || !isCapabilityName(tool) {
 			r.report(f.Pos, "this cannot begin a tool's name; use at most %d of A-Z, a-z, 0-9, _, - and ., and start with a letter or _",
 				64-len(tool)+len(p.Name))
 			break

@@ -15,7 +15,6 @@ type Column struct {
 	Nullable bool
 
 	rule        *rule
-	keywords    []byte
 	constrained bool
 }
 
@@ -48,17 +47,18 @@ func CompileColumn(n *yamltree.Node) (*Column, []yamltree.Problem) {
 	col.constrained = r.format != nil || slices.ContainsFunc(r.keywords, func(f yamltree.Field) bool {
 		return f.Key != "format" && keywords[f.Key].role != annotates
 	})
-	published := r.publish()
-	published.Fields = slices.DeleteFunc(published.Fields, func(f yamltree.Field) bool {
-		return f.Key == "type" || f.Key == "format"
-	})
-	col.keywords = published.JSON()
 	return col, c.sortedProblems()
 }
 
 // Keywords returns the declared schema as a JSON object, without type, format
 // and nullable. If the column is nullable, its enum and the like admit null.
-func (c *Column) Keywords() []byte { return c.keywords }
+func (c *Column) Keywords() []byte {
+	published := c.rule.publish()
+	published.Fields = slices.DeleteFunc(published.Fields, func(f yamltree.Field) bool {
+		return f.Key == "type" || f.Key == "format"
+	})
+	return published.JSON()
+}
 
 // Constrained reports whether cells need [Column.Check]: the column asserts more
 // than its type, its nullability and a format that conversion ensures.

@@ -9,6 +9,7 @@ package schema
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/onprest-go/onprest/dialect"
 	"github.com/onprest-go/onprest/internal/yamltree"
@@ -17,7 +18,7 @@ import (
 // Input is a capability's compiled input. It is safe for concurrent use.
 type Input struct {
 	root        *rule
-	published   []byte
+	published   func() []byte
 	properties  []Property
 	hasDefaults bool
 }
@@ -46,7 +47,7 @@ func CompileInput(n *yamltree.Node) (*Input, []yamltree.Problem) {
 		n = mapNode(field("properties", mapNode()))
 	}
 	root := c.compile(n)
-	in := &Input{root: root, published: root.publish().JSON(), properties: parameters(root)}
+	in := &Input{root: root, published: sync.OnceValue(func() []byte { return root.publish().JSON() }), properties: parameters(root)}
 	in.hasDefaults = slices.ContainsFunc(c.rules, func(r *rule) bool { return r.fallback != nil })
 	return in, c.sortedProblems()
 }
@@ -85,7 +86,7 @@ func parameters(root *rule) []Property {
 
 // JSON returns the schema to publish, with all that was implied written out.
 // The caller must not change it.
-func (in *Input) JSON() []byte { return in.published }
+func (in *Input) JSON() []byte { return in.published() }
 
 // Properties returns the parameters in file order. The caller must not change them.
 func (in *Input) Properties() []Property { return in.properties }

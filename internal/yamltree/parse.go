@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -138,7 +139,7 @@ func (b *builder) scalar(y *yaml.Node, n *Node) {
 	case "true", "True", "TRUE", "false", "False", "FALSE":
 		n.Kind = Bool
 	default:
-		if jsonNumber.MatchString(y.Value) {
+		if y.Value[0] <= '9' && jsonNumber.MatchString(y.Value) {
 			n.Kind = Number
 		}
 	}
@@ -156,12 +157,10 @@ func isTight(comment string) bool {
 // fields puts merged entries where their << stands. A map's own keys win over
 // merged ones, and an earlier merge over a later one.
 func (b *builder) fields(y *yaml.Node) []Field {
-	type entry struct {
-		Field
-		merged bool
-	}
-	var entries []entry
+	fields := make([]Field, 0, len(y.Content)/2)
 	own := map[string]Pos{}
+	var merged []Field
+	mergeAt := 0
 	for i := 0; i+1 < len(y.Content); i += 2 {
 		k, v := y.Content[i], y.Content[i+1]
 		key, value := b.node(k), b.node(v)
@@ -178,22 +177,18 @@ func (b *builder) fields(y *yaml.Node) []Field {
 			value.CutByComment = true // With nothing before it, the comment goes to the key.
 		}
 		if k.Tag != "!!merge" {
-			entries = append(entries, entry{Field{key.Text, posOf(k), value}, false})
+			fields = append(fields, Field{key.Text, posOf(k), value})
 			continue
 		}
-		for _, f := range b.merged(v, value) {
-			entries = append(entries, entry{f, true})
+		merged, mergeAt = b.merged(v, value), len(fields) // A second << would be a repeated key.
+	}
+	var inherited []Field
+	for _, f := range merged {
+		if _, taken := own[f.Key]; !taken {
+			own[f.Key], inherited = f.Pos, append(inherited, f)
 		}
 	}
-	var fields []Field
-	for _, e := range entries {
-		if _, taken := own[e.Key]; e.merged && taken {
-			continue
-		}
-		own[e.Key] = e.Pos
-		fields = append(fields, e.Field)
-	}
-	return fields
+	return slices.Insert(fields, mergeAt, inherited...)
 }
 
 func (b *builder) merged(y *yaml.Node, value *Node) []Field {

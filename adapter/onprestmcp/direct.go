@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -118,7 +119,8 @@ const maxKeptBuffer = 8 << 20
 
 func writeAnswer(w http.ResponseWriter, id []byte, a answer, closing string) {
 	buffer := buffers.Get().(*[]byte)
-	b := append(append((*buffer)[:0], `{"jsonrpc":"2.0","id":`...), id...)
+	b := slices.Grow((*buffer)[:0], len(a.text)*9/4) // It is there twice, once with escapes.
+	b = append(append(b, `{"jsonrpc":"2.0","id":`...), id...)
 	b, _ = jsontext.AppendQuote(append(b, `,"result":{"content":[{"type":"text","text":`...), a.text) // It is UTF-8.
 	b = append(b, "}]"...)
 	if a.structured {

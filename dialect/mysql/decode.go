@@ -190,12 +190,11 @@ func (d *decoder) bytes(column *dialect.Column, cell []byte, v *dialect.Value) {
 }
 
 func isRealDate(cell []byte) bool {
-	year, month, day := string(cell[:4]), string(cell[5:7]), string(cell[8:10])
-	if day > "28" {
+	if tens := cell[8]; tens > '2' || tens == '2' && cell[9] == '9' { // Not every month has that day.
 		_, kind := value.ParseTime(cell[:10])
 		return kind != dialect.Null
 	}
-	return year != "0000" && month != "00" && day != "00"
+	return string(cell[:4]) != "0000" && string(cell[5:7]) != "00" && string(cell[8:10]) != "00"
 }
 
 func trimFraction(cell []byte) []byte {

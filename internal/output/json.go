@@ -73,7 +73,8 @@ func (w *JSON) Row(row []dialect.Value) (err error) {
 // grow goes straight to the size of the last large result, since the next is often like it.
 func (w *JSON) grow() {
 	size := max(2*int64(len(w.buf)), w.shape.lastLarge.Load()*17/16)
-	w.buf = slices.Grow(w.buf, int(min(size, w.limit))-len(w.buf)+2*w.rowSize)
+	// Unlike slices.Grow, this does not touch the room that may never be used.
+	w.buf = append(make([]byte, 0, int(min(size, w.limit))+2*w.rowSize), w.buf...)
 }
 
 // Finish implements [Writer].

@@ -4,7 +4,6 @@ package value
 
 import (
 	"encoding/base64"
-	"encoding/binary"
 	"errors"
 	"math"
 	"strconv"
@@ -42,11 +41,7 @@ func AppendJSON(dst []byte, v *dialect.Value) ([]byte, error) {
 		if isPlain(v.Bytes) {
 			return appendQuoted(dst, v.Bytes), nil
 		}
-		dst, err := jsontext.AppendQuote(dst, v.Bytes)
-		if err != nil {
-			return dst, ErrNotUTF8
-		}
-		return dst, nil
+		return appendEscaped(dst, v.Bytes)
 	case dialect.Bytes:
 		dst = base64.StdEncoding.AppendEncode(append(dst, '"'), v.Bytes)
 		return append(dst, '"'), nil
@@ -64,30 +59,6 @@ func AppendJSON(dst []byte, v *dialect.Value) ([]byte, error) {
 	default: // The other kinds are spelled with characters that need no escape.
 		return appendQuoted(dst, v.Bytes), nil
 	}
-}
-
-func appendQuoted(dst, plain []byte) []byte {
-	return append(append(append(dst, '"'), plain...), '"')
-}
-
-// isPlain reports whether text is ASCII that needs no escape. It looks at eight bytes at a time.
-func isPlain(text []byte) bool {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	// A byte's high bit ends up set if it had it, is below a space, or is one of the two characters.
-	special := func(w uint64) uint64 { return w | (w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones) }
-	if len(text) < 8 {
-		w := uint64(ones * 'a')
-		for _, c := range text {
-			w = w<<8 | uint64(c)
-		}
-		return special(w)&highs == 0
-	}
-	for i := 0; i < len(text)-8; i += 8 {
-		if special(binary.LittleEndian.Uint64(text[i:]))&highs != 0 {
-			return false
-		}
-	}
-	return special(binary.LittleEndian.Uint64(text[len(text)-8:]))&highs == 0
 }
 
 // AppendInteger appends the digits of an Int or a Uint.

@@ -51,6 +51,14 @@ func (c *conn) OpenBulk(ctx context.Context, settings []string, lock, query stri
 			return o, err
 		}
 	}
+	opening := command{sql: query}
+	if c.named { // Planning it takes longer than all the rest of a small write.
+		p, err := c.prepare(ctx, &dialect.Statement{Text: query, Params: make([]dialect.Param, len(args))})
+		if err != nil {
+			return o, dialect.Unsent(err)
+		}
+		opening.name = p.name
+	}
 	c.bulk = &bulk{statements: map[*write.Statement]*stepStatement{}}
 	r := reply{c: c, Request: &dialect.Request{Statement: bulkWrite, Settings: settings}}
 	r.queueOpening(ctx, witness)
@@ -59,7 +67,7 @@ func (c *conn) OpenBulk(ctx context.Context, settings []string, lock, query stri
 	for i, arg := range args {
 		values[i] = []byte(arg)
 	}
-	c.queue(command{sql: query}, values...)
+	c.queue(opening, values...)
 	err = c.exchange(ctx, func(msg pgproto3.BackendMessage) error {
 		if row, ok := msg.(*pgproto3.DataRow); ok && r.ahead == 0 {
 			o.Cell = bytes.Clone(row.Values[0])

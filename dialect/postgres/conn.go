@@ -89,7 +89,7 @@ func (c *conn) setUp(ctx context.Context) error {
 	for _, cmd := range []command{beginRead, begin, commit, rollback, noJIT, c.settings.command} {
 		c.wire.SendParse(&pgproto3.Parse{Name: cmd.name, Query: cmd.sql})
 	}
-	return c.exchange(ctx, nil)
+	return nil // They go out with the first request.
 }
 
 // queue adds a command to the next exchange.

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -97,10 +98,18 @@ func (db *database) adopt(native *pgx.Conn, joined bool) (*conn, error) {
 	}
 	c := db.newConn(pg, db.hostCache, db.hostSettings)
 	c.borrowed, c.joined, c.open = true, joined, joined
-	if limit := native.Config().MaxProtocolMessageBodyLen; limit > 0 {
-		c.largestMessage = limit
-	}
+	c.largestMessage = cmp.Or(messageLimit(native), c.largestMessage)
 	return c, nil
+}
+
+// messageLimit is the host's own, or 0. The connection remembers it, since Config makes a deep copy.
+func messageLimit(native *pgx.Conn) int {
+	const key = "onprest.messageLimit"
+	data := native.PgConn().CustomData()
+	if data[key] == nil {
+		data[key] = native.Config().MaxProtocolMessageBodyLen
+	}
+	return data[key].(int)
 }
 
 // handBack closes a borrowed connection that is in no state for the host to use.

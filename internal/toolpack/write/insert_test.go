@@ -50,8 +50,10 @@ func TestDefaultsIdentityAndGeneratedColumns(t *testing.T) {
 
 func TestTheTableIsReadAnewForEachWrite(t *testing.T) {
 	f := newFixture(t, writable, "create table t (id integer primary key, ref integer, n numeric(5,2))")
-	f.insert(t, "id,ref,n", "[[1,2,1.25],[2,null,1]]").is(t, "2")
-	f.take(t)
+	for range 7 { // After five, the server keeps its plan for the query that reads the table.
+		f.insert(t, "id,ref,n", "[[1,2,1.25],[2,null,1]]").is(t, "2")
+		f.take(t)
+	}
 	f.Exec(t, "alter table t alter n type numeric(5,1), add foreign key (ref) references t")
 	f.insert(t, "id,ref,n", "[[1,2,1],[2,null,1],[3,null,1.25]]").is(t, "1 0.ref:foreign_key 2.n:bad_value")
 }

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/onprest-go/onprest/dialect"
 	"github.com/onprest-go/onprest/internal/capfile"
@@ -22,7 +23,9 @@ import (
 //go:embed describe.sql
 var describeText string
 
-var describeSQL = catalog.Qualify(regexp.MustCompile(`--.*`).ReplaceAllString(describeText, ""))
+var describeSQL = sync.OnceValue(func() string {
+	return catalog.Qualify(regexp.MustCompile(`--.*`).ReplaceAllString(describeText, ""))
+})
 
 // description is the result of describe.sql.
 type description struct {
@@ -92,7 +95,7 @@ func (p *pack) withTable(ctx context.Context, conn dialect.Conn, call *operation
 			err = started(unclosed)
 		}
 	}()
-	t.Opened, err = bulk.OpenBulk(ctx, call.Settings, fmt.Sprintf(lock, relation.SQL()), describeSQL, relation.SQL())
+	t.Opened, err = bulk.OpenBulk(ctx, call.Settings, fmt.Sprintf(lock, relation.SQL()), describeSQL(), relation.SQL())
 	if err == nil {
 		err = t.describe(to)
 	} else if e, ok := errors.AsType[*dialect.Error](err); ok && e.State == "55000" && relation.Kind == catalog.View {

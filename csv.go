@@ -24,8 +24,8 @@ func (c *Capability) CSVFilename() string {
 // what w has received is not the whole file, and must be thrown away. More rows than
 // max_rows are [CodeLimitExceeded].
 //
-// The timeout covers the time that w takes. When it ends, the connection is freed
-// even if w blocks, but WriteCSV returns only when w does.
+// The timeout covers the time that w takes while rows are still being read. When it
+// ends, the connection is freed even if w blocks, but WriteCSV returns only when w does.
 func (c *Capability) WriteCSV(ctx context.Context, w io.Writer, params Params) (rows int64, err error) {
 	return c.callCSV(ctx, w, c.fromGo(params))
 }

@@ -95,7 +95,7 @@ func TestCSVEarlyFailuresWriteNothing(t *testing.T) {
 		{declareFile(two, "max_rows: 1", ""), "LIMIT_EXCEEDED no_change"},
 		{declareFile(two, "max_output_bytes: 8", ""), "LIMIT_EXCEEDED no_change"},
 		{declareFile(two+" union all select cast(x'ff' as text)", "", ""), "OUTPUT_INVALID no_change"},
-		{declare("file", two, "", ""), "INVALID_REQUEST not_started"},
+		{testdb.Declare("file", two, "", ""), "INVALID_REQUEST not_started"},
 	} {
 		var file strings.Builder
 		_, err := named(t, db.Load(t, c.capability), "file").CallCSV(t.Context(), &file, nil)
@@ -137,7 +137,7 @@ func liveHeap() uint64 {
 }
 
 func TestMillionRowsInFlatMemory(t *testing.T) {
-	reg := testdb.New(t, "postgres").Load(t, declareFile(millionRows, millionPolicy, "")+declare("rows", millionRows, "", millionPolicy))
+	reg := testdb.New(t, "postgres").Load(t, declareFile(millionRows, millionPolicy, "")+testdb.Declare("rows", millionRows, "", millionPolicy))
 	var peak uint64
 	var size, chunks int
 	rows, err := named(t, reg, "file").CallCSV(t.Context(), writerFunc(func(p []byte) (int, error) {

@@ -16,6 +16,7 @@ import (
 	"github.com/onprest-go/onprest/dialect/postgres"
 	"github.com/onprest-go/onprest/dialect/sqlite"
 	"github.com/onprest-go/onprest/dialect/sqlserver"
+	"github.com/onprest-go/onprest/internal/testdb"
 )
 
 // filesEndingIn returns the text of the repository's files, by path.
@@ -27,7 +28,7 @@ func filesEndingIn(t *testing.T, suffix string) map[string]string {
 			return fs.SkipDir
 		}
 		if strings.HasSuffix(name, suffix) {
-			files[name] = readText(t, name)
+			files[name] = testdb.ReadText(t, name)
 		}
 		return err
 	}); err != nil || len(files) == 0 {

@@ -53,7 +53,7 @@ func TestErrorJSON(t *testing.T) {
 func TestErrorIsAndRetryable(t *testing.T) {
 	db := testdb.New(t, "sqlite")
 	db.Exec(t, "create table t (n integer primary key)", "insert into t values (1)")
-	reg := db.Load(t, declareEcho("read", "")+declare("add", "insert into t values (:n)", "n: {type: integer}", "readonly: false"))
+	reg := db.Load(t, declareEcho("read", "")+testdb.Declare("add", "insert into t values (:n)", "n: {type: integer}", "readonly: false"))
 	canceled, cancel := context.WithCancel(t.Context())
 	cancel()
 	expired, cancel := context.WithTimeout(t.Context(), -time.Second)
@@ -92,7 +92,7 @@ func TestDriverTextIsOnlyBehindUnwrap(t *testing.T) {
 		t.Run(engine, func(t *testing.T) {
 			db := testdb.New(t, engine)
 			db.Exec(t, "create table t (s varchar(20) unique)", "insert into t values ('hunter2')")
-			reg := db.Load(t, declare("add", "insert into t values (:s)", "s: {type: string}", "readonly: false"))
+			reg := db.Load(t, testdb.Declare("add", "insert into t values (:s)", "s: {type: string}", "readonly: false"))
 			_, err := reg.Call(t.Context(), "add", onprest.Params{"s": "hunter2"})
 			e := failure(t, err)
 			if e.Code != onprest.CodeConflict || e.Capability != "add" || e.State == "" || e.Constraint == "" || e.Unwrap() == nil {

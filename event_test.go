@@ -44,9 +44,9 @@ func TestAuthorize(t *testing.T) {
 func TestObserveAndLog(t *testing.T) {
 	db := testdb.New(t, "postgres")
 	db.Exec(t, "create table people (name text constraint one_each unique)")
-	cfg := db.Config(declare("add", "insert into people values (:name)", "name: {type: string}", "readonly: false") +
-		declare("all", "select name from people", "", "max_rows: 1") +
-		declare("cast", "select name::integer as n from people", "", ""))
+	cfg := db.Config(testdb.Declare("add", "insert into people values (:name)", "name: {type: string}", "readonly: false") +
+		testdb.Declare("all", "select name from people", "", "max_rows: 1") +
+		testdb.Declare("cast", "select name::integer as n from people", "", ""))
 	var events []string
 	cfg.Observe = func(_ context.Context, e onprest.Event) {
 		name, code := "transaction", onprest.Code("")

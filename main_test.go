@@ -2,7 +2,6 @@ package onprest_test
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
@@ -18,11 +17,6 @@ func TestMain(m *testing.M) { testdb.Main(m) }
 var serverEngines = []string{"postgres", "mysql", "mariadb"}
 
 const oneRow = `{"rows":[{"n":1}],"count":1}`
-
-// declare returns the YAML of a capability that publishes every column.
-func declare(name, sql, properties, policy string) string {
-	return fmt.Sprintf("%s:\n  executor: {sql: %q}\n  input: {properties: {%s}}\n  policy: {%s}\n  output: {data: {}}\n", name, sql, properties, policy)
-}
 
 func failure(t *testing.T, err error) *onprest.Error {
 	t.Helper()

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/onprest-go/onprest/internal/testdb"
 )
 
 // The examples run in a module that fetches this one with git, as a user's does.
@@ -49,7 +51,7 @@ func TestAnotherModuleCanDependOnIt(t *testing.T) {
 	if err := errors.Join(
 		os.CopyFS(filepath.Join(service, "testdata", "service"), os.DirFS("testdata/service")),
 		os.CopyFS(filepath.Join(service, "testdata", "quickstart"), os.DirFS("testdata/quickstart")),
-		os.WriteFile(filepath.Join(service, "example_test.go"), []byte(readText(t, "example_test.go")), 0o600),
+		os.WriteFile(filepath.Join(service, "example_test.go"), []byte(testdb.ReadText(t, "example_test.go")), 0o600),
 	); err != nil {
 		t.Fatal(err)
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/onprest-go/onprest"
 	"github.com/onprest-go/onprest/dialect/dialecttest"
-	"github.com/onprest-go/onprest/internal/faultproxy"
 	"github.com/onprest-go/onprest/internal/testdb"
 	"github.com/onprest-go/onprest/internal/testserver"
 )
@@ -84,18 +83,12 @@ func onEachServer(t *testing.T, test func(t *testing.T, d *testserver.Database))
 	}
 }
 
-func behindProxy(t *testing.T, d *testserver.Database) (*dialecttest.Database, *faultproxy.Proxy) {
-	t.Helper()
-	proxy := faultproxy.New(t, d.Server.Addr())
-	return testdb.Of(d).With(dialecttest.Keys{"host": "127.0.0.1", "port": proxy.Port()}), proxy
-}
-
-var selectOne = declare("one", "select 1 as n", "", "")
+var selectOne = testdb.Declare("one", "select 1 as n", "", "")
 
 func TestLoadErrorsHoldNoPassword(t *testing.T) {
 	onEachServer(t, func(t *testing.T, d *testserver.Database) {
 		db := testdb.Of(d)
-		unreachable, proxy := behindProxy(t, d)
+		unreachable, proxy := testdb.BehindProxy(t, testdb.Of(d))
 		proxy.Refuse(true)
 		byURL := func(password, rest string) *dialecttest.Database {
 			return withOnly(db, dialecttest.Keys{"url": fmt.Sprintf("%s://%s:%s@%s/%s%s", db.Source["driver"], d.User, password, d.Server.Addr(), d.Name, rest)})
@@ -118,7 +111,7 @@ func TestLoadErrorsHoldNoPassword(t *testing.T) {
 
 func TestCallErrorsHoldNoPassword(t *testing.T) {
 	onEachServer(t, func(t *testing.T, d *testserver.Database) {
-		db, proxy := behindProxy(t, d)
+		db, proxy := testdb.BehindProxy(t, testdb.Of(d))
 		reg := db.Load(t, selectOne)
 		if shown := renderings(reg) + renderings(named(t, reg, "one")); strings.Contains(shown, d.Password) {
 			t.Errorf("the password shows in\n%s", shown)

@@ -12,7 +12,7 @@ import (
 )
 
 func declareEcho(name, policy string) string {
-	return declare(name, "select :n as n", "n: {type: integer, default: 1}", policy)
+	return testdb.Declare(name, "select :n as n", "n: {type: integer, default: 1}", policy)
 }
 
 func TestRateLimit(t *testing.T) {
@@ -102,7 +102,7 @@ func TestInputLimits(t *testing.T) {
 		{"items", "max_json_items", "4", []int{1, 2, 3}, []int{1, 2, 3, 4}, reachesValidation},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			a := named(t, db.Load(t, declare("a", "select 1 as n where :v <> ''", "v: {type: string}", c.key+": "+c.limit)), "a")
+			a := named(t, db.Load(t, testdb.Declare("a", "select 1 as n where :v <> ''", "v: {type: string}", c.key+": "+c.limit)), "a")
 			for way, call := range map[string]func(any) (*onprest.Result, error){
 				"Call": func(v any) (*onprest.Result, error) { return a.Call(t.Context(), onprest.Params{"v": v}) },
 				"CallJSON": func(v any) (*onprest.Result, error) {
@@ -124,6 +124,6 @@ func TestInputLimits(t *testing.T) {
 func TestInputThatHoldsItselfIsRefused(t *testing.T) {
 	loop := map[string]any{}
 	loop["v"] = loop
-	reg := testdb.New(t, "sqlite").Load(t, declare("a", "select 1 as n where :v <> ''", "v: {type: string}", ""))
+	reg := testdb.New(t, "sqlite").Load(t, testdb.Declare("a", "select 1 as n where :v <> ''", "v: {type: string}", ""))
 	dialecttest.Expect(t, reg, "a", loop, "LIMIT_EXCEEDED not_started")
 }

@@ -1,7 +1,6 @@
 package onprest_test
 
 import (
-	"os"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -9,17 +8,18 @@ import (
 	"github.com/onprest-go/onprest"
 	"github.com/onprest-go/onprest/dialect"
 	"github.com/onprest-go/onprest/dialect/postgres"
+	"github.com/onprest-go/onprest/internal/testdb"
 )
 
 const quickStartFile = "testdata/quickstart/capability.yaml"
 
 func TestReadmeQuotesCheckedFiles(t *testing.T) {
 	file := readmeBlock(t, "The file", "yaml")
-	if !strings.HasPrefix(readText(t, quickStartFile), file) {
+	if !strings.HasPrefix(testdb.ReadText(t, quickStartFile), file) {
 		t.Errorf("%s does not start with the README's file:\n%s", quickStartFile, file)
 	}
 
-	_, example, _ := strings.Cut(readText(t, "example_test.go"), "func Example() {")
+	_, example, _ := strings.Cut(testdb.ReadText(t, "example_test.go"), "func Example() {")
 	example, _, _ = strings.Cut(example, "\n}\n")
 	example = strings.ReplaceAll(example, "\n\t", "\n") + "\n"
 	shown := "\n" + readmeBlock(t, "The call", "go") + "// Output:\n// " + readmeBlock(t, "The call", "json")
@@ -29,7 +29,7 @@ func TestReadmeQuotesCheckedFiles(t *testing.T) {
 }
 
 func TestReadmePostgresSourceFitsTheQuickStart(t *testing.T) {
-	_, capabilities, _ := strings.Cut(readText(t, quickStartFile), "\ncapabilities:")
+	_, capabilities, _ := strings.Cut(testdb.ReadText(t, quickStartFile), "\ncapabilities:")
 	file := readmeBlock(t, "Point it at PostgreSQL", "yaml") + "capabilities:" + capabilities
 	reg, err := onprest.Load(onprest.Config{
 		FS:       fstest.MapFS{"capability.yaml": {Data: []byte(file)}},
@@ -48,7 +48,7 @@ func TestReadmePostgresSourceFitsTheQuickStart(t *testing.T) {
 // readmeBlock returns the first code block in this language after a heading.
 func readmeBlock(t *testing.T, heading, language string) string {
 	t.Helper()
-	_, section, _ := strings.Cut(readText(t, "README.md"), "# "+heading+"\n")
+	_, section, _ := strings.Cut(testdb.ReadText(t, "README.md"), "# "+heading+"\n")
 	return codeBlocks(t, section, language)[0]
 }
 
@@ -60,14 +60,4 @@ func codeBlocks(t *testing.T, markdown, language string) (blocks []string) {
 		t.Fatalf("there is no %s block in %.80q", language, markdown)
 	}
 	return blocks
-}
-
-// readText returns a file with LF line ends, which a Windows checkout may not have.
-func readText(t *testing.T, name string) string {
-	t.Helper()
-	data, err := os.ReadFile(name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return strings.ReplaceAll(string(data), "\r\n", "\n")
 }

@@ -20,7 +20,7 @@ import (
 func TestCloseLetsRunningCallsFinish(t *testing.T) {
 	db := testdb.New(t, "sqlite")
 	db.Exec(t, "create table t (n integer)")
-	reg := db.Load(t, selectOne+declare("add", "insert into t values (:n)", "n: {type: integer}", "readonly: false, timeout: 60s"))
+	reg := db.Load(t, selectOne+testdb.Declare("add", "insert into t values (:n)", "n: {type: integer}", "readonly: false, timeout: 60s"))
 	finish := holdCall(t, reg, "add")
 	closed := make(chan error, 2)
 	for range cap(closed) {
@@ -53,11 +53,11 @@ func TestLoadReportsEveryProblemInOrder(t *testing.T) {
 		t.Run(engine, func(t *testing.T) {
 			db := testdb.New(t, engine)
 			db.Exec(t, "create table t (n integer)")
-			err := loadFailure(t, db.Config(declare("a", "select n from no_table", "", "")+
-				declare("b", "select n from t", "", "max_rowz: 1")+
-				declare("sound", "select n from t", "", "")+
-				declare("c", "select no_column from t", "", "")+
-				declare("d", "delete from t", "", "")+
+			err := loadFailure(t, db.Config(testdb.Declare("a", "select n from no_table", "", "")+
+				testdb.Declare("b", "select n from t", "", "max_rowz: 1")+
+				testdb.Declare("sound", "select n from t", "", "")+
+				testdb.Declare("c", "select no_column from t", "", "")+
+				testdb.Declare("d", "delete from t", "", "")+
 				"e:\n  executor: {sql: select n from t}\n  output: {data: {}, items: {properties: {undelivered: {type: integer}}}}\n"))
 			want := []struct {
 				line          int
@@ -133,7 +133,7 @@ func TestOffline(t *testing.T) {
 	}
 
 	cfg := testdb.New(t, "sqlite").With(dialecttest.Keys{"path": "${TEST_NEVER_SET}"}).Config(
-		declare("a", "select n from no_table", "", "") + declare("b", "delete from t", "", ""))
+		testdb.Declare("a", "select n from no_table", "", "") + testdb.Declare("b", "delete from t", "", ""))
 	cfg.Offline = true
 	if err := loadFailure(t, cfg); len(err.Problems) != 1 || err.Problems[0].Subject != "b" {
 		t.Errorf("got\n%v\nwant only the problem that needs no database", err)

@@ -24,9 +24,9 @@ func marshal(t *testing.T, v any) string {
 func TestResult(t *testing.T) {
 	db := testdb.New(t, "sqlite")
 	db.Exec(t, "create table t (n integer)", "insert into t values (1), (9007199254740993)")
-	reg := db.Load(t, declare("all", "select n from t order by n", "", "max_rows: 2")+
-		declare("first", "select n from t order by n", "", "max_rows: 1")+
-		declare("touch", "update t set n = n", "", "readonly: false"))
+	reg := db.Load(t, testdb.Declare("all", "select n from t order by n", "", "max_rows: 2")+
+		testdb.Declare("first", "select n from t order by n", "", "max_rows: 1")+
+		testdb.Declare("touch", "update t set n = n", "", "readonly: false"))
 	for _, c := range []struct {
 		name, json string
 		count      int64
@@ -51,7 +51,7 @@ func loadRepeat(t *testing.T, policy string) *onprest.Registry {
 	t.Helper()
 	db := testdb.New(t, "sqlite")
 	db.Exec(t, "create table t as with recursive r (n) as (select 0 union all select n + 1 from r where n < 99) select n from r")
-	return db.Load(t, declare("repeat", "select :s as s from t where n < :n", "s: {type: string}, n: {type: integer}", policy))
+	return db.Load(t, testdb.Declare("repeat", "select :s as s from t where n < :n", "s: {type: string}, n: {type: integer}", policy))
 }
 
 func repeated(s string, n int) string {

@@ -26,7 +26,7 @@ func TestUnixSocket(t *testing.T) {
 			"url":  withOnly(db, dialecttest.Keys{"url": address}),
 		} {
 			t.Run(name, func(t *testing.T) {
-				dialecttest.Expect(t, db.Load(t, declare("a", onSocket, "", "")), "a", nil, oneRow)
+				dialecttest.Expect(t, db.Load(t, testdb.Declare("a", onSocket, "", "")), "a", nil, oneRow)
 			})
 		}
 	})

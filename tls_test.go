@@ -79,7 +79,7 @@ type tlsCase struct {
 // run watches the wire, where the user's name shows exactly if a login went out unencrypted.
 func (c tlsCase) run(t *testing.T, d *testserver.Database) {
 	t.Run(c.name, func(t *testing.T) {
-		db, proxy := behindProxy(t, d)
+		db, proxy := testdb.BehindProxy(t, testdb.Of(d))
 		if c.remote {
 			if db.Source["host"] = loopbackAlias(); db.Source["host"] == "" {
 				t.Skip("the hosts file has no other name for 127.0.0.1")
@@ -211,10 +211,10 @@ func testClientCertificates(t *testing.T, d *testserver.Database, ca, stranger *
 
 func testWorkStopsOverTLS(t *testing.T, d *testserver.Database, ca *testcert.CA) {
 	sql := tlsSQLOf(d.Server.Engine)
-	db, proxy := behindProxy(t, d)
+	db, proxy := testdb.BehindProxy(t, testdb.Of(d))
 	db.Source["tls"] = dialecttest.Keys{"ca_file": ca.CertFile}
 	proxy.Record()
-	reg := db.Load(t, selectOne+declare("hasty", sql.sleep, "", "timeout: 300ms")+declare("patient", sql.sleep, "", "timeout: 60s"))
+	reg := db.Load(t, selectOne+testdb.Declare("hasty", sql.sleep, "", "timeout: 300ms")+testdb.Declare("patient", sql.sleep, "", "timeout: 60s"))
 	if _, err := reg.Call(t.Context(), "hasty", nil); failure(t, err).Code != onprest.CodeExecutionTimeout {
 		t.Errorf("got %v, want a timeout", err)
 	}

@@ -153,8 +153,8 @@ func TestWithTxMisused(t *testing.T) {
 	}
 }
 
-var onCall = declare("count", "select count(*) as n from doctors where on_call = 1", "", "") +
-	declare("leave", "update doctors set on_call = 0 where id = :id", "id: {type: integer}", "readonly: false")
+var onCall = testdb.Declare("count", "select count(*) as n from doctors where on_call = 1", "", "") +
+	testdb.Declare("leave", "update doctors set on_call = 0 where id = :id", "id: {type: integer}", "readonly: false")
 
 func twoDoctors(t *testing.T, engine string) (*onprest.Registry, *dialecttest.Database) {
 	t.Helper()

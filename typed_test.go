@@ -141,7 +141,7 @@ func TestLeavingAStreamIsNoFailure(t *testing.T) {
 	for _, engine := range []string{"sqlite", "postgres", "mysql"} {
 		t.Run(engine, func(t *testing.T) {
 			db := newPets(t, engine).With(dialecttest.Keys{"pool": dialecttest.Keys{"max_open": 1}})
-			cfg := db.Config(selectOne + declare("many", "select a.pet_name from pets a, pets b, pets c, pets d, pets e, pets f, pets g, pets h, pets i", "", "max_rows: 20000"))
+			cfg := db.Config(selectOne + testdb.Declare("many", "select a.pet_name from pets a, pets b, pets c, pets d, pets e, pets f, pets g, pets h, pets i", "", "max_rows: 20000"))
 			var failures []string
 			cfg.Observe = func(_ context.Context, e onprest.Event) {
 				if e.Err != nil {
@@ -182,7 +182,7 @@ func TestAStreamEndsInOrderWhenItsBodyDoesNot(t *testing.T) {
 	for _, engine := range []string{"postgres", "mariadb"} {
 		t.Run(engine, func(t *testing.T) {
 			db := newPets(t, engine)
-			cfg := db.Config(declare("ids", "select id from pets", "", ""))
+			cfg := db.Config(testdb.Declare("ids", "select id from pets", "", ""))
 			var seen []int64
 			cfg.Observe = func(_ context.Context, e onprest.Event) { seen = append(seen, e.Rows) }
 			reg := dialecttest.Load(t, cfg)
@@ -220,7 +220,7 @@ func bindError[In, Row any](reg *onprest.Registry, name string) error {
 }
 
 func TestBindNamesWhatDoesNotFit(t *testing.T) {
-	reg := newPets(t, "postgres").Load(t, petCapabilities+declare("price", "select 1.50 as price", "", ""))
+	reg := newPets(t, "postgres").Load(t, petCapabilities+testdb.Declare("price", "select 1.50 as price", "", ""))
 	_, readsOnly := onprest.BindWrite[upTo](reg, "pets")
 	_, unbindable := onprest.BindWrite[struct{}](reg, "rename")
 	type twice struct {
@@ -428,7 +428,7 @@ func TestLazyColumnsAreCheckedAtTheFirstResult(t *testing.T) {
 func TestTypedCallsHoldMaxOutputBytes(t *testing.T) {
 	db := testdb.New(t, "sqlite")
 	for size, want := range map[int]string{900: "ok", 1100: "LIMIT_EXCEEDED no_change"} {
-		reg := db.Load(t, declare("text", fmt.Sprintf("select hex(zeroblob(%d)) as s", size/2), "", "max_output_bytes: 1KB"))
+		reg := db.Load(t, testdb.Declare("text", fmt.Sprintf("select hex(zeroblob(%d)) as s", size/2), "", "max_output_bytes: 1KB"))
 		if _, err := mustBind[struct{}, string](t, reg, "text").Call(t.Context(), struct{}{}); codeOf(err) != want {
 			t.Errorf("%d bytes: %v", size, err)
 		}
@@ -436,7 +436,7 @@ func TestTypedCallsHoldMaxOutputBytes(t *testing.T) {
 }
 
 func TestTypedRowsAreAllocatedInBatches(t *testing.T) {
-	reg := testdb.New(t, "postgres").Load(t, declare("many", "select n as id, 'pet ' || n as pet_name from generate_series(1, 5000) n", "", "max_rows: 5000"))
+	reg := testdb.New(t, "postgres").Load(t, testdb.Declare("many", "select n as id, 'pet ' || n as pet_name from generate_series(1, 5000) n", "", "max_rows: 5000"))
 	q := mustBind[struct{}, struct {
 		ID      int
 		PetName string
@@ -452,9 +452,9 @@ func TestTypedRowsAreAllocatedInBatches(t *testing.T) {
 }
 
 func TestTypedAndCSVPagesQuoteTheExamplesFile(t *testing.T) {
-	examples := strings.ReplaceAll(readText(t, "example_typed_test.go"), "\n\t", "\n")
+	examples := strings.ReplaceAll(testdb.ReadText(t, "example_typed_test.go"), "\n\t", "\n")
 	for _, page := range []string{"docs/typed-calls.md", "docs/csv.md"} {
-		for _, block := range blocksIn(readText(t, page), "yaml") {
+		for _, block := range blocksIn(testdb.ReadText(t, page), "yaml") {
 			if !strings.Contains(examples, block) {
 				t.Errorf("%s shows what no example has:\n%s", page, block)
 			}

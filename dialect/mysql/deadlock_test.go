@@ -17,7 +17,7 @@ func loseDeadlock(t *testing.T, d *testserver.Database, auditEngine string) (*on
 		"create table ballast (n integer)", "create table audit (id integer) engine = "+auditEngine,
 		"create trigger audit after insert on stock for each row begin insert into audit values (new.id); do get_lock(database(), 0); end")
 	db := testdb.Of(d)
-	reg := db.Load(t, declare("add", "insert into stock values (1), (2) on duplicate key update id = id", "", "readonly: false, timeout: 10s"))
+	reg := db.Load(t, testdb.Declare("add", "insert into stock values (1), (2) on duplicate key update id = id", "", "readonly: false, timeout: 10s"))
 	rival, err := d.Admin.BeginTx(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)

@@ -15,8 +15,8 @@ func setGlobals(t *testing.T, d *testserver.Database, settings ...string) {
 	t.Helper()
 	for _, setting := range settings {
 		name, _, _ := strings.Cut(setting, " ")
-		administer(t, d, "set global "+setting)
-		t.Cleanup(func() { administer(t, d, "set global "+name+" = default") })
+		d.Administer(t, "set global "+setting)
+		t.Cleanup(func() { d.Administer(t, "set global "+name+" = default") })
 	}
 }
 
@@ -40,9 +40,9 @@ func testGlobals(t *testing.T, server *testserver.Server) {
 			d.Exec(t, "create table things (id tinyint, name varchar(12), constraint things_id unique (id))")
 			setGlobals(t, d, settings...)
 			reg := testdb.Of(d).Load(t,
-				declare("add", "insert into things values (:id, :name)", "id: {type: integer}, name: {type: string}", "readonly: false")+
-					declare("all", "select id, name from things order by id", "", "")+
-					declare("joined", "select group_concat(id, 'é''' order by id) as ids from things", "", ""))
+				testdb.Declare("add", "insert into things values (:id, :name)", "id: {type: integer}, name: {type: string}", "readonly: false")+
+					testdb.Declare("all", "select id, name from things order by id", "", "")+
+					testdb.Declare("joined", "select group_concat(id, 'é''' order by id) as ids from things", "", ""))
 			add := func(id int, name, want string) {
 				t.Helper()
 				dialecttest.Expect(t, reg, "add", onprest.Params{"id": id, "name": name}, want)
@@ -55,7 +55,7 @@ func testGlobals(t *testing.T, server *testserver.Server) {
 				t.Errorf("got %v, want a conflict that names things_id", err)
 			}
 			dialecttest.Expect(t, reg, "all", nil, `{"rows":[{"id":1,"name":"é😀\\'\""},{"id":2,"name":""}],"count":2}`)
-			administer(t, d, "insert into things values (3, 'elsewhere')")
+			d.Administer(t, "insert into things values (3, 'elsewhere')")
 			dialecttest.Expect(t, reg, "joined", nil, `{"rows":[{"ids":"1é',2é',3é'"}],"count":1}`)
 			if got := testdb.Of(d).Value(t, "select hex(name) from things where id = 1"); got != "C3A9F09F98805C2722" {
 				t.Errorf("the table holds the bytes %s", got)
@@ -73,8 +73,8 @@ func testGlobals(t *testing.T, server *testserver.Server) {
 // The server's zone is New York's.
 func testSystemZone(t *testing.T, d *testserver.Database) {
 	d.Exec(t, "create table events (id integer, wall datetime(6), stamp timestamp(6) null)")
-	capabilities := declare("add", "insert into events values (:id, :at, :at)", "id: {type: integer}, at: {type: string, format: date-time}", "readonly: false") +
-		declare("find", "select id, wall, unix_timestamp(stamp) as unix from events where wall = :at and stamp = :at", "at: {type: string, format: date-time}", "")
+	capabilities := testdb.Declare("add", "insert into events values (:id, :at, :at)", "id: {type: integer}, at: {type: string, format: date-time}", "readonly: false") +
+		testdb.Declare("find", "select id, wall, unix_timestamp(stamp) as unix from events where wall = :at and stamp = :at", "at: {type: string, format: date-time}", "")
 	for id, c := range []struct {
 		keys          dialecttest.Keys
 		at, same, row string

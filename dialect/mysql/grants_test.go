@@ -11,7 +11,7 @@ import (
 
 func expectRefused(t *testing.T, db *dialecttest.Database, sql, want string) {
 	t.Helper()
-	reg, err := onprest.Load(db.Config(declare("a", sql, "", "readonly: false")))
+	reg, err := onprest.Load(db.Config(testdb.Declare("a", sql, "", "readonly: false")))
 	if err == nil {
 		t.Errorf("%s loaded (Close: %v)", sql, reg.Close())
 	} else if !strings.Contains(err.Error(), want) {
@@ -26,7 +26,7 @@ func TestLeastPrivilege(t *testing.T) {
 		d.Exec(t, "create table notes (id integer)", "create table staff (id integer, salary integer)", "insert into staff values (1, 100)",
 			"create view payroll as select max(salary) as top from staff",
 			"create function guarded(n integer) returns integer deterministic return n")
-		administer(t, d, "grant select (id) on staff to "+user, "grant select on payroll to "+user, "grant insert on notes to "+user)
+		d.Administer(t, "grant select (id) on staff to "+user, "grant select on payroll to "+user, "grant insert on notes to "+user)
 		db := testdb.Of(d).With(dialecttest.Keys{"user": user, "password": "hunter2"})
 
 		for sql, want := range map[string]string{
@@ -41,12 +41,12 @@ func TestLeastPrivilege(t *testing.T) {
 			expectRefused(t, db, sql, want)
 		}
 
-		reg := db.Load(t, declare("ids", "select id from staff", "", "")+declare("top", "select top from payroll", "", "")+
-			declare("add", "insert into notes values (1)", "", "readonly: false"))
+		reg := db.Load(t, testdb.Declare("ids", "select id from staff", "", "")+testdb.Declare("top", "select top from payroll", "", "")+
+			testdb.Declare("add", "insert into notes values (1)", "", "readonly: false"))
 		dialecttest.Expect(t, reg, "ids", nil, `{"rows":[{"id":1}],"count":1}`)
 		dialecttest.Expect(t, reg, "top", nil, `{"rows":[{"top":100}],"count":1}`)
 		dialecttest.Expect(t, reg, "add", nil, oneChanged)
-		administer(t, d, "revoke select on payroll from "+user, "revoke insert on notes from "+user)
+		d.Administer(t, "revoke select on payroll from "+user, "revoke insert on notes from "+user)
 		dialecttest.Expect(t, reg, "top", nil, "PERMISSION_DENIED no_change")
 		dialecttest.Expect(t, reg, "add", nil, "PERMISSION_DENIED rolled_back")
 	})

@@ -32,14 +32,14 @@ func TestHostPool(t *testing.T) {
 	onBoth(t, func(t *testing.T, engine string) {
 		d := newDatabase(t, engine)
 		d.Exec(t, "create table days (id integer primary key, day date)", "insert into days values (1, '2024-02-29')")
-		days := declare("get", "select id, day from days", "", "max_rows: 1")
+		days := testdb.Declare("get", "select id, day from days", "", "max_rows: 1")
 
 		for _, c := range []struct{ options, capabilities, want string }{
 			{"sql_mode=''", days, "STRICT_ALL_TABLES"},
 			{"charset=latin1", days, "utf8mb4"},
 			{"sql_auto_is_null=1", days, "sql_auto_is_null"},
 			{"parseTime=true", days, "parseTime"},
-			{"group_concat_max_len=1024", declare("all", "select group_concat(id) as ids from days", "", ""), "group_concat_max_len"},
+			{"group_concat_max_len=1024", testdb.Declare("all", "select group_concat(id) as ids from days", "", ""), "group_concat_max_len"},
 		} {
 			cfg, _ := onHostPool(t, d, c.options, c.capabilities)
 			if reg, err := onprest.Load(cfg); err == nil {
@@ -49,7 +49,7 @@ func TestHostPool(t *testing.T) {
 			}
 		}
 
-		cfg, pool := onHostPool(t, d, "", days+declare("add", "insert into days values (2, null)", "", "readonly: false"))
+		cfg, pool := onHostPool(t, d, "", days+testdb.Declare("add", "insert into days values (2, null)", "", "readonly: false"))
 		session := func() (state string) {
 			t.Helper()
 			if err := pool.QueryRow("select concat_ws(' ', connection_id(), @@sql_mode, @@autocommit, @@sql_select_limit, @@time_zone)").Scan(&state); err != nil {
@@ -81,7 +81,7 @@ type panicking struct{}
 func (*panicking) Scan(any) error { panic("the host's") }
 
 func TestAPanickingScannerLeavesTheHostsPoolUsable(t *testing.T) {
-	cfg, pool := onHostPool(t, newDatabase(t, "mariadb"), "", declare("two", "select 1 as n union all select 2", "", "timeout: 20s"))
+	cfg, pool := onHostPool(t, newDatabase(t, "mariadb"), "", testdb.Declare("two", "select 1 as n union all select 2", "", "timeout: 20s"))
 	two, err := onprest.Bind[struct{}, panicking](dialecttest.Load(t, cfg), "two")
 	if err != nil {
 		t.Fatal(err)

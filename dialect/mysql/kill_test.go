@@ -15,7 +15,7 @@ import (
 	"github.com/onprest-go/onprest/internal/testserver"
 )
 
-var whoAmI = declare("session", "select connection_id() as id", "", "timeout: 30s")
+var whoAmI = testdb.Declare("session", "select connection_id() as id", "", "timeout: 30s")
 
 func sessionOf(t *testing.T, reg *onprest.Registry) int {
 	t.Helper()
@@ -42,10 +42,10 @@ func newSession(t *testing.T, d *testserver.Database) (conn *sql.Conn, id int) {
 }
 
 func testKillOnAnotherServer(t *testing.T, d *testserver.Database, other *testserver.Server) {
-	administer(t, other.NewDatabase(t), "create database "+d.Name,
+	other.NewDatabase(t).Administer(t, "create database "+d.Name,
 		fmt.Sprintf("create user %s identified by '%s'", d.User, d.Password), fmt.Sprintf("grant all on %s.* to %s", d.Name, d.User))
 	for target, wantKill := range map[string]bool{d.Server.Addr(): true, other.Addr(): false} {
-		db, proxy := behindProxy(t, d)
+		db, proxy := testdb.BehindProxy(t, testdb.Of(d))
 		reg := db.Load(t, whoAmI)
 		kill := regexp.MustCompile(fmt.Sprintf(`(?i)kill (query |connection )?%d`, sessionOf(t, reg)))
 		proxy.Record()

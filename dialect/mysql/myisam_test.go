@@ -19,7 +19,7 @@ func createAudited(t *testing.T, d *testserver.Database, engine string) {
 }
 
 func addOrder(policy string) string {
-	return declare("add", "insert into orders values (:id)", "id: {type: integer}", "readonly: false, "+policy)
+	return testdb.Declare("add", "insert into orders values (:id)", "id: {type: integer}", "readonly: false, "+policy)
 }
 
 // expectKept adds order 1, which must fail and leave its row in the audit table.
@@ -57,24 +57,24 @@ func TestMyISAMBehindATriggerIsNeverRolledBack(t *testing.T) {
 		t.Run("cut off", func(t *testing.T) {
 			d := newDatabase(t, engine)
 			createAudited(t, d, "MyISAM")
-			db, proxy := behindProxy(t, d)
+			db, proxy := testdb.BehindProxy(t, testdb.Of(d))
 			expectKeptWhenCut(t, db, db.Load(t, addOrder("")), proxy)
 		})
 		t.Run("cut off, and hidden from the user", func(t *testing.T) {
 			d := newDatabase(t, engine)
 			createAudited(t, d, "MyISAM")
 			user := d.NewUser(t, "hunter2")
-			administer(t, d, "grant insert on orders to "+user)
-			db, proxy := behindProxy(t, d)
+			d.Administer(t, "grant insert on orders to "+user)
+			db, proxy := testdb.BehindProxy(t, testdb.Of(d))
 			db = db.With(dialecttest.Keys{"user": user, "password": "hunter2"})
 			// A privilege on the whole database would show all of its tables.
-			administer(t, d, "revoke create temporary tables on "+d.Name+".* from "+user)
+			d.Administer(t, "revoke create temporary tables on "+d.Name+".* from "+user)
 			expectKeptWhenCut(t, db, db.Load(t, addOrder("")), proxy)
 		})
 		t.Run("cut off, and converted after the load", func(t *testing.T) {
 			d := newDatabase(t, engine)
 			createAudited(t, d, "InnoDB")
-			db, proxy := behindProxy(t, d)
+			db, proxy := testdb.BehindProxy(t, testdb.Of(d))
 			reg := db.Load(t, addOrder(""))
 			d.Exec(t, "alter table audit engine = MyISAM")
 			expectKeptWhenCut(t, db, reg, proxy)

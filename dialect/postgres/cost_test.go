@@ -15,7 +15,7 @@ import (
 )
 
 func TestRoundTrips(t *testing.T) {
-	db, proxy := behindProxy(t, newNotes(t, shared(t)))
+	db, proxy := testdb.BehindProxy(t, testdb.Of(newNotes(t, shared(t))))
 	reg := db.Load(t, notes)
 	for name, want := range map[string]int{"get": 1, "add": 2} {
 		// The first call prepares, and one that follows a pause checks its connection.
@@ -38,7 +38,7 @@ func TestAllocationsDoNotGrowWithTheRows(t *testing.T) {
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		document = "null::jsonb" // The race detector makes sync.Pool drop the JSON library's decoders.
 	}
-	reg := testdb.New(t, "postgres").Load(t, declare("rows", `select g, 'é"' || g as text, g / 7.0 as exact, g / 7.0::float8 as float,
+	reg := testdb.New(t, "postgres").Load(t, testdb.Declare("rows", `select g, 'é"' || g as text, g / 7.0 as exact, g / 7.0::float8 as float,
 		g > 1 as flag, now() as instant, current_date as day, md5(g::text)::uuid as uuid, int4send(g) as bytes,
 		`+document+` as json, array[g, g] as list, g * interval '1 hour' as span, null::text as nothing
 		from generate_series(1, :n) g`, "n: {type: integer}", "max_rows: 10000, max_output_bytes: 16MB, timeout: 60s"))
@@ -56,8 +56,8 @@ func TestAllocationsDoNotGrowWithTheRows(t *testing.T) {
 }
 
 func TestCallsRecoverThoughALoginOutlastsTheirTimeout(t *testing.T) {
-	db, proxy := behindProxy(t, newNotes(t, shared(t)))
-	reg := db.Load(t, declare("get", "select 1 as n", "", "timeout: 400ms"))
+	db, proxy := testdb.BehindProxy(t, testdb.Of(newNotes(t, shared(t))))
+	reg := db.Load(t, testdb.Declare("get", "select 1 as n", "", "timeout: 400ms"))
 	proxy.SetLatency(100 * time.Millisecond) // A login takes five exchanges, and a first call two.
 	proxy.CutAll()
 	var got []string
@@ -70,8 +70,8 @@ func TestCallsRecoverThoughALoginOutlastsTheirTimeout(t *testing.T) {
 }
 
 func TestAHugeRowIsNotHeldInsideATransaction(t *testing.T) {
-	db, proxy := behindProxy(t, shared(t).NewDatabase(t))
-	reg := db.Load(t, declare("huge", "select repeat('x', 64 << 20) as x", "", "timeout: 60s"))
+	db, proxy := testdb.BehindProxy(t, testdb.Of(shared(t).NewDatabase(t)))
+	reg := db.Load(t, testdb.Declare("huge", "select repeat('x', 64 << 20) as x", "", "timeout: 60s"))
 	err := reg.Transact(t.Context(), "primary", nil, func(ctx context.Context) error {
 		_, err := reg.Call(ctx, "huge", nil)
 		return err
@@ -82,9 +82,9 @@ func TestAHugeRowIsNotHeldInsideATransaction(t *testing.T) {
 }
 
 func TestTransactBeginsWithItsFirstCall(t *testing.T) {
-	db, proxy := behindProxy(t, newNotes(t, shared(t)))
+	db, proxy := testdb.BehindProxy(t, testdb.Of(newNotes(t, shared(t))))
 	reg := db.With(dialecttest.Keys{"pool": dialecttest.Keys{"max_open": 1}}).Load(t, notes+
-		declare("level", "select current_setting('transaction_isolation') as level", "", ""))
+		testdb.Declare("level", "select current_setting('transaction_isolation') as level", "", ""))
 	serializable, fewest := &sql.TxOptions{Isolation: sql.LevelSerializable}, math.MaxInt
 	for range 4 {
 		before := proxy.Exchanges()

@@ -13,9 +13,9 @@ import (
 func TestDeadlockIsRetryable(t *testing.T) {
 	d := newNotes(t, shared(t))
 	d.Exec(t, "insert into notes values (1), (2), (3)")
-	administer(t, d, "alter role "+d.User+" set deadlock_timeout = '20ms'")
+	d.Administer(t, "alter role "+d.User+" set deadlock_timeout = '20ms'")
 	db := testdb.Of(d)
-	reg := db.Load(t, declare("shift", "update notes set id = id + 10", "", "readonly: false, timeout: 60s"))
+	reg := db.Load(t, testdb.Declare("shift", "update notes set id = id + 10", "", "readonly: false, timeout: 60s"))
 	hold := func(id string) *sql.Tx {
 		tx, err := d.Admin.BeginTx(t.Context(), nil)
 		if err == nil {

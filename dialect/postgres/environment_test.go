@@ -13,7 +13,7 @@ import (
 
 func TestEnvironmentChangesNothing(t *testing.T) {
 	db := testdb.New(t, "postgres")
-	session := declare("session", `select current_user::text as login, current_database()::text as name, inet_client_addr() is null as socket,
+	session := testdb.Declare("session", `select current_user::text as login, current_database()::text as name, inet_client_addr() is null as socket,
 		(select string_agg(name || '=' || setting, ' ' order by name) from pg_settings) as settings`, "", "")
 	want := dialecttest.Summary(db.Load(t, session).Call(t.Context(), "session", nil))
 	if want[0] != '{' {

@@ -29,7 +29,7 @@ func TestLeastPrivilege(t *testing.T) {
 		"delete from notes":                          "table notes",
 		"insert into notes select salary from staff": "table staff",
 	} {
-		reg, err := onprest.Load(db.Config(declare("a", sql, "", "readonly: false")))
+		reg, err := onprest.Load(db.Config(testdb.Declare("a", sql, "", "readonly: false")))
 		if err == nil {
 			t.Errorf("%s loaded (Close: %v)", sql, reg.Close())
 		} else if !strings.Contains(err.Error(), "permission denied for "+want) {
@@ -37,8 +37,8 @@ func TestLeastPrivilege(t *testing.T) {
 		}
 	}
 
-	reg := db.Load(t, declare("ids", "select id from staff", "", "")+declare("total", "select total from payroll", "", "")+
-		declare("add", "insert into notes values (1)", "", "readonly: false"))
+	reg := db.Load(t, testdb.Declare("ids", "select id from staff", "", "")+testdb.Declare("total", "select total from payroll", "", "")+
+		testdb.Declare("add", "insert into notes values (1)", "", "readonly: false"))
 	dialecttest.Expect(t, reg, "ids", nil, `{"rows":[{"id":1}],"count":1}`)
 	dialecttest.Expect(t, reg, "total", nil, `{"rows":[{"total":100}],"count":1}`)
 	dialecttest.Expect(t, reg, "add", nil, oneChanged)

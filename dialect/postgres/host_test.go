@@ -50,7 +50,7 @@ func TestHostPoolIsLeftAsItWas(t *testing.T) {
 	before := session()
 	db := testdb.Of(d).With(tenantSetting).With(dialecttest.Keys{"time_zone": "Asia/Tokyo"})
 	reg := dialecttest.Load(t, onPool(db, sqlx.NewDb(pool, "pgx"), ledger+
-		declare("zone", "select current_setting('TimeZone') as zone, set_config('work_mem', '77MB', false) as m", "", "")))
+		testdb.Declare("zone", "select current_setting('TimeZone') as zone, set_config('work_mem', '77MB', false) as m", "", "")))
 	ctx := onprest.WithValue(t.Context(), "tenant", "t7")
 	for name, want := range map[string]string{
 		"owners": `{"rows":[{"owner":"t7"}],"count":1}`, "touch": `{"count":2}`, "fail": "EXECUTION_FAILED no_change",

@@ -56,7 +56,7 @@ func TestSettleFromAnotherRegistry(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			d := newNotes(t, shared(t))
-			db, proxy := behindProxy(t, d)
+			db, proxy := testdb.BehindProxy(t, testdb.Of(d))
 			c.fault.Hook = func() { proxy.Refuse(true) }
 			receipt := loseCommit(t, db.Load(t, notes), proxy, c.fault).Receipt
 			other := testdb.Of(d).Load(t, notes)
@@ -82,8 +82,8 @@ func TestSettleKnowsNothingOfABadReceipt(t *testing.T) {
 
 func TestWriteWithoutTheRightToSettle(t *testing.T) {
 	d := newNotes(t, shared(t))
-	administer(t, d, "revoke execute on function pg_control_system() from public")
-	db, proxy := behindProxy(t, d)
+	d.Administer(t, "revoke execute on function pg_control_system() from public")
+	db, proxy := testdb.BehindProxy(t, testdb.Of(d))
 	reg := db.Load(t, notes)
 	if e := loseCommit(t, reg, proxy, faultproxy.Fault{When: faultproxy.BeforeReply}); e.Receipt != "" {
 		t.Errorf("the receipt is %q, though the server cannot be asked", e.Receipt)
@@ -103,8 +103,8 @@ func TestLostCommitOnAServerThatChanges(t *testing.T) {
 }
 
 func testReusedID(t *testing.T, d *testserver.Database) {
-	db, proxy := behindProxy(t, d)
-	administer(t, d, "checkpoint")
+	db, proxy := testdb.BehindProxy(t, testdb.Of(d))
+	d.Administer(t, "checkpoint")
 	receipt := loseCommit(t, db.Load(t, notes), proxy, faultproxy.Fault{
 		When: faultproxy.BeforeRequest, Do: faultproxy.CutClient, Hook: func() { proxy.Refuse(true) },
 	}).Receipt
@@ -147,7 +147,7 @@ func testReusedID(t *testing.T, d *testserver.Database) {
 }
 
 func testCrashAfterCommit(t *testing.T, d *testserver.Database) {
-	db, proxy := behindProxy(t, d)
+	db, proxy := testdb.BehindProxy(t, testdb.Of(d))
 	reg := db.Load(t, notes)
 	crashed := make(chan error, 1)
 	fired := armCommit(t, reg, proxy, faultproxy.Fault{When: faultproxy.BeforeReply, Hook: func() { crashed <- d.Server.Crash() }})
@@ -163,9 +163,9 @@ func testCrashAfterCommit(t *testing.T, d *testserver.Database) {
 
 func testOtherServer(t *testing.T, d *testserver.Database, other *testserver.Server) {
 	admin := other.NewDatabase(t)
-	administer(t, admin, fmt.Sprintf("create role %s login password '%s'", d.User, d.Password))
-	administer(t, admin, "create database "+d.Name)
-	db, proxy := behindProxy(t, d)
+	admin.Administer(t, fmt.Sprintf("create role %s login password '%s'", d.User, d.Password))
+	admin.Administer(t, "create database "+d.Name)
+	db, proxy := testdb.BehindProxy(t, testdb.Of(d))
 	reg := db.Load(t, notes)
 	// There the ID is in the future, or that of some other transaction.
 	_ = loseCommit(t, reg, proxy, faultproxy.Fault{When: faultproxy.BeforeReply, Hook: func() { proxy.SetTarget(other.Addr()) }})
@@ -174,7 +174,7 @@ func testOtherServer(t *testing.T, d *testserver.Database, other *testserver.Ser
 }
 
 func TestSettleOutlivesAStalledConnection(t *testing.T) {
-	db, proxy := behindProxy(t, newNotes(t, shared(t)))
+	db, proxy := testdb.BehindProxy(t, testdb.Of(newNotes(t, shared(t))))
 	reg := db.Load(t, notes)
 	stalled := make(chan func() bool, 1)
 	armCommit(t, reg, proxy, faultproxy.Fault{When: faultproxy.BeforeReply, Hook: func() {

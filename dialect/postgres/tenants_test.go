@@ -20,9 +20,9 @@ import (
 
 const tenantCount = 200
 
-var ledger = declare("owners", "select distinct owner from ledger", "", "timeout: 60s") +
-	declare("touch", "update ledger set n = n + 1", "", "readonly: false, timeout: 60s") +
-	declare("fail", "select owner, 1 / (n - n) as n from ledger", "", "timeout: 60s")
+var ledger = testdb.Declare("owners", "select distinct owner from ledger", "", "timeout: 60s") +
+	testdb.Declare("touch", "update ledger set n = n + 1", "", "readonly: false, timeout: 60s") +
+	testdb.Declare("fail", "select owner, 1 / (n - n) as n from ledger", "", "timeout: 60s")
 
 // newLedger gives each tenant two rows, which only whoever is who may see.
 func newLedger(t *testing.T, d *testserver.Database, prefix, who string) {
@@ -90,7 +90,7 @@ func TestTenantsByResolver(t *testing.T) {
 	d := shared(t).NewDatabase(t)
 	prefix := d.User + "_"
 	forEach := func(statement string) {
-		administer(t, d, fmt.Sprintf("do $$ begin for n in 0..%d loop execute format(%s, '%s' || n); end loop; end $$",
+		d.Administer(t, fmt.Sprintf("do $$ begin for n in 0..%d loop execute format(%s, '%s' || n); end loop; end $$",
 			tenantCount-1, statement, prefix))
 	}
 	group := d.NewUser(t, "hunter2")
@@ -99,7 +99,7 @@ func TestTenantsByResolver(t *testing.T) {
 	t.Cleanup(func() { forEach("'drop role %I'") })
 	newLedger(t, d, prefix, "current_user")
 
-	db, proxy := behindProxy(t, d)
+	db, proxy := testdb.BehindProxy(t, testdb.Of(d))
 	cfg := db.With(dialecttest.Keys{"pool": dialecttest.Keys{"max_open": bound, "max_idle_time": "1s"}}).Config(ledger)
 	cfg.Sources = map[string]onprest.Source{"primary": {Credentials: func(ctx context.Context) (onprest.Credentials, error) {
 		return onprest.Credentials{User: ctx.Value(tenantKey{}).(string), Password: "hunter2"}, nil
@@ -178,7 +178,7 @@ func TestTenantsBySettings(t *testing.T) {
 func TestSettingsCostNoRoundTrip(t *testing.T) {
 	d := shared(t).NewDatabase(t)
 	newLedger(t, d, "t", "current_setting('app.tenant', true)")
-	db, proxy := behindProxy(t, d)
+	db, proxy := testdb.BehindProxy(t, testdb.Of(d))
 	reg := db.With(tenantSetting).Load(t, ledger)
 	var trips int
 	for _, tenant := range []string{"t1", "t2"} {

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"reflect"
 	"strings"
 	"testing"
@@ -119,10 +120,18 @@ func selectJSON(ctx context.Context, w io.Writer, from sqlx.QueryerContext, row 
 	if err := sqlx.SelectContext(ctx, from, rows.Interface(), query, args...); err != nil {
 		return err
 	}
-	return json.NewEncoder(w).Encode(struct {
+	result := struct {
 		Rows  any `json:"rows"`
 		Count int `json:"count"`
-	}{rows.Interface(), rows.Elem().Len()})
+	}{rows.Interface(), rows.Elem().Len()}
+	if _, isResponse := w.(http.ResponseWriter); isResponse {
+		return json.NewEncoder(w).Encode(result)
+	}
+	data, err := json.Marshal(result)
+	if err == nil {
+		_, err = w.Write(data)
+	}
+	return err
 }
 
 func selectCSV(ctx context.Context, w io.Writer, x *sqlx.DB, query string, args ...any) error {

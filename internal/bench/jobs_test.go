@@ -15,7 +15,6 @@ import (
 
 	"github.com/onprest-go/onprest"
 	"github.com/onprest-go/onprest/dialect/dialecttest"
-	"github.com/onprest-go/onprest/internal/faultproxy"
 	"github.com/onprest-go/onprest/internal/testdb"
 )
 
@@ -143,9 +142,9 @@ func writing(b *testing.B, db *dialecttest.Database, rows int) *job {
 
 // delayed adds 1 ms to each round trip.
 func delayed(b *testing.B, db *dialecttest.Database) *dialecttest.Database {
-	proxy := faultproxy.New(b, fmt.Sprintf("%s:%d", db.Source["host"], db.Source["port"]))
+	db, proxy := testdb.BehindProxy(b, db)
 	proxy.SetLatency(time.Millisecond)
-	return db.With(dialecttest.Keys{"host": "127.0.0.1", "port": proxy.Port()})
+	return db
 }
 
 func tenantByParameter(b *testing.B, db *dialecttest.Database, rows int) *job {

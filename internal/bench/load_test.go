@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jmoiron/sqlx"
+
 	"github.com/onprest-go/onprest"
 	"github.com/onprest-go/onprest/adapter/onpresthttp"
 	"github.com/onprest-go/onprest/dialect/dialecttest"
@@ -27,8 +29,8 @@ func manyCapabilities(count int) (capabilities, statements []string) {
 	return capabilities, statements
 }
 
-// BenchmarkLoad loads 1,000 capabilities, beside a loop that only has the server
-// check their statements, and beside ten loads of 100.
+// BenchmarkLoad loads 1,000 capabilities, beside two loops that only have the server
+// check their statements on one connection, and beside ten loads of 100.
 func BenchmarkLoad(b *testing.B) {
 	for _, engine := range testdb.Engines {
 		b.Run(engine, func(b *testing.B) {
@@ -48,27 +50,56 @@ func BenchmarkLoad(b *testing.B) {
 			}
 			x := openSQLX(b, db)
 			x.SetMaxOpenConns(1)
-			race(b, runner{"onprest", load(1000)}, runner{"checks", func() (err error) {
-				for _, sql := range statements {
-					_, failed := x.Exec(checkSQL(engine, sql))
-					err = errors.Join(err, failed)
+			each := func(check func(sql string) error) func() error {
+				return func() (err error) {
+					for i := 0; i < len(statements) && err == nil; i++ {
+						err = check(statements[i])
+					}
+					return err
 				}
-				return err
-			}}, runner{"10-loads-of-100", load(100)})
+			}
+			race(b, runner{"onprest", load(1000)},
+				runner{"checks", each(func(sql string) error { return sameChecks(x, engine, sql) })},
+				runner{"one-check", each(func(sql string) error { return oneCheck(x, engine, sql) })},
+				runner{"10-loads-of-100", load(100)})
 		})
 	}
 }
 
-// checkSQL is the least that checks a statement's objects and permissions: one round trip.
-func checkSQL(engine, sql string) string {
-	if engine == "postgres" {
-		return "begin read only; set local plan_cache_mode = force_generic_plan; prepare p as " + strings.Replace(sql, ":after", "$1", 1) +
+// oneCheck is the least that checks a statement's objects and permissions: one
+// round trip, which tells nothing of its parameters.
+func oneCheck(x *sqlx.DB, engine, sql string) error {
+	literal := strings.Replace(sql, ":after", "1", 1)
+	switch engine {
+	case "postgres":
+		sql = "begin read only; set local plan_cache_mode = force_generic_plan; prepare p as " + strings.Replace(sql, ":after", "$1", 1) +
 			"; explain (costs off) execute p(null); deallocate p; rollback"
+	case "sqlite":
+		sql = "explain " + literal
+	default:
+		sql = literal + " limit 0"
 	}
-	if sql = strings.Replace(sql, ":after", "1", 1); engine == "sqlite" {
-		return "explain " + sql
+	_, err := x.Exec(sql)
+	return err
+}
+
+// sameChecks sends about what Load does, which also learns the types of parameters and columns.
+func sameChecks(x *sqlx.DB, engine, sql string) error {
+	bound := x.Rebind(strings.Replace(sql, ":after", "?", 1))
+	switch engine {
+	case "postgres":
+		statement, err := x.Prepare(bound)
+		if err != nil {
+			return err
+		}
+		return errors.Join(statement.Close(), oneCheck(x, engine, sql))
+	case "sqlite":
+		_, err := x.Exec("select * from ("+bound+") limit 0", nil)
+		return errors.Join(err, oneCheck(x, engine, sql))
+	default:
+		_, err := x.Exec(bound+" limit 0", 1)
+		return err
 	}
-	return sql + " limit 0"
 }
 
 // BenchmarkListing times what each interface does with a whole file: x-1000 is how

@@ -5,6 +5,7 @@ package testdb
 import (
 	"database/sql"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"testing"
@@ -17,6 +18,7 @@ import (
 	"github.com/onprest-go/onprest/dialect/mysql"
 	"github.com/onprest-go/onprest/dialect/postgres"
 	"github.com/onprest-go/onprest/dialect/sqlite"
+	"github.com/onprest-go/onprest/internal/faultproxy"
 	"github.com/onprest-go/onprest/internal/testserver"
 )
 
@@ -73,6 +75,13 @@ func Of(d *testserver.Database) *dialecttest.Database {
 		db.Restart = d.Server.Restart
 	}
 	return db
+}
+
+// BehindProxy returns the same database behind a proxy that can delay and break its connections.
+func BehindProxy(tb testing.TB, db *dialecttest.Database) (*dialecttest.Database, *faultproxy.Proxy) {
+	tb.Helper()
+	proxy := faultproxy.New(tb, net.JoinHostPort(fmt.Sprint(db.Source["host"]), fmt.Sprint(db.Source["port"])))
+	return db.With(dialecttest.Keys{"host": "127.0.0.1", "port": proxy.Port()}), proxy
 }
 
 func openPostgres(s dialecttest.Keys) (*sql.DB, error) {

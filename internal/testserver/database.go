@@ -47,8 +47,19 @@ func (s *Server) NewDatabase(tb testing.TB) *Database {
 // the test at the first error.
 func (d *Database) Exec(tb testing.TB, statements ...string) {
 	tb.Helper()
+	mustExec(tb, d.Owner, statements)
+}
+
+// Administer is [Database.Exec] as the server's administrator.
+func (d *Database) Administer(tb testing.TB, statements ...string) {
+	tb.Helper()
+	mustExec(tb, d.Admin, statements)
+}
+
+func mustExec(tb testing.TB, db *sql.DB, statements []string) {
+	tb.Helper()
 	// The test's own context has ended by the time that cleanups run.
-	if err := execAll(context.WithoutCancel(tb.Context()), d.Owner, statements); err != nil {
+	if err := execAll(context.WithoutCancel(tb.Context()), db, statements); err != nil {
 		tb.Fatalf("testserver: %v", err)
 	}
 }

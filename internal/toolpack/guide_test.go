@@ -22,7 +22,7 @@ func TestExamplesGiveRows(t *testing.T) {
 	if _, missing := fs.Stat(postgres.Guide(), "SKILL.md"); err != nil || missing != nil {
 		t.Fatal(err, missing)
 	}
-	skill, page := strings.ReplaceAll(string(guide), "\r\n", "\n"), readText(t, "../../docs/tool-pack.md")
+	skill, page := strings.ReplaceAll(string(guide), "\r\n", "\n"), testdb.ReadText(t, "../../docs/tool-pack.md")
 	if !regexp.MustCompile(`^---\nname: [a-z-]{1,64}\ndescription: [^:\n]{1,1000}\n---\n`).MatchString(skill) {
 		t.Error("SKILL.md does not start with a skill's name and description")
 	}

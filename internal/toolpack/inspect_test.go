@@ -69,7 +69,7 @@ func TestALargeSchemaComesInPagesOfOneQuery(t *testing.T) {
 	for i := range tables {
 		want = append(want, fmt.Sprintf("t%04d", i))
 	}
-	db, proxy := behindProxy(t, d)
+	db, proxy := testdb.BehindProxy(t, testdb.Of(d))
 	reg := load(t, db, "policy: {max_output_bytes: 100KB, timeout: 60s}")
 	names, fewest := []string{""}, math.MaxInt
 	for more := true; more; {

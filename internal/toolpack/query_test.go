@@ -181,7 +181,7 @@ func TestChangesToTablesAreSeenAtOnce(t *testing.T) {
 }
 
 func TestAWarmPlanTakesOneRoundTrip(t *testing.T) {
-	db, proxy := behindProxy(t, newDatabase(t, "create table t (id integer)"))
+	db, proxy := testdb.BehindProxy(t, testdb.Of(newDatabase(t, "create table t (id integer)")))
 	reg, fewest := load(t, db, patient), math.MaxInt
 	for i := range 4 { // A call that follows a pause checks its connection.
 		before := proxy.Exchanges()

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -13,7 +12,6 @@ import (
 	"github.com/onprest-go/onprest"
 	"github.com/onprest-go/onprest/dialect"
 	"github.com/onprest-go/onprest/dialect/dialecttest"
-	"github.com/onprest-go/onprest/internal/faultproxy"
 	"github.com/onprest-go/onprest/internal/testdb"
 	"github.com/onprest-go/onprest/internal/testserver"
 	"github.com/onprest-go/onprest/internal/yamltree"
@@ -30,22 +28,13 @@ func newDatabase(t *testing.T, statements ...string) *testserver.Database {
 
 func newShop(t *testing.T) *testserver.Database {
 	t.Helper()
-	return newDatabase(t, readText(t, "testdata/shop.sql"))
-}
-
-func readText(t *testing.T, name string) string {
-	t.Helper()
-	data, err := os.ReadFile(name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return strings.ReplaceAll(string(data), "\r\n", "\n")
+	return newDatabase(t, testdb.ReadText(t, "testdata/shop.sql"))
 }
 
 // readCases returns the entries of a YAML file, but for the first, which holds anchors.
 func readCases(t *testing.T, name string) []yamltree.Field {
 	t.Helper()
-	root, problems := yamltree.Parse([]byte(readText(t, name)))
+	root, problems := yamltree.Parse([]byte(testdb.ReadText(t, name)))
 	if problems != nil {
 		t.Fatalf("%s: %v", name, problems)
 	}
@@ -64,12 +53,6 @@ const patient = "policy: {timeout: 60s}"
 func load(t *testing.T, db *dialecttest.Database, keys string) *onprest.Registry {
 	t.Helper()
 	return dialecttest.Load(t, configure(db, keys, ""))
-}
-
-func behindProxy(t *testing.T, d *testserver.Database) (*dialecttest.Database, *faultproxy.Proxy) {
-	t.Helper()
-	proxy := faultproxy.New(t, d.Server.Addr())
-	return testdb.Of(d).With(dialecttest.Keys{"host": "127.0.0.1", "port": proxy.Port()}), proxy
 }
 
 // call returns a tool's JSON, or its error's text. input is YAML.

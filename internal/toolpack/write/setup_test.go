@@ -195,12 +195,3 @@ func lines(n int, line func(i int) string) string {
 	}
 	return b.String()
 }
-
-func administer(t *testing.T, f *fixture, statements ...string) {
-	t.Helper()
-	for _, statement := range statements {
-		if _, err := f.Admin.Exec(statement); err != nil {
-			t.Fatalf("%s: %v", statement, err)
-		}
-	}
-}

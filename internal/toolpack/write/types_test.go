@@ -73,13 +73,13 @@ func TestValuesAreStoredWholeOrRejected(t *testing.T) {
 		"create function pass() returns trigger language plpgsql as 'begin return new; end'",
 		"create type visit as (who varchar(3), day date)", "alter role current_user set datestyle = 'SQL, DMY'",
 	).reload(t, writable, params{"time_zone": "Asia/Tokyo"}, nil)
-	administer(t, f, "create schema hidden", "create type hidden.secret as enum ('a')")
+	f.server.Administer(t, "create schema hidden", "create type hidden.secret as enum ('a')")
 	for typ, cases := range typeCases {
 		t.Run(typ, func(t *testing.T) {
-			administer(t, f, "drop table if exists t", "create table t (id integer, v "+typ+")", "grant insert on t to public")
+			f.server.Administer(t, "drop table if exists t", "create table t (id integer, v "+typ+")", "grant insert on t to public")
 			// A value has to fare alike in a COPY, under a policy in an array, and under a trigger on its own.
 			for _, way := range []string{"select", "alter table t enable row level security; create policy p on t with check (true)", "create trigger g before insert on t for each row execute function pass()"} {
-				administer(t, f, way)
+				f.server.Administer(t, way)
 				var good, bad, want []string
 				for i := 0; i < len(cases); i += 2 {
 					if row := fmt.Sprintf("[%d,%s]", len(good), cases[i]); cases[i+1] == rejected {

@@ -3,6 +3,7 @@ package mysql
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"math"
@@ -22,6 +23,10 @@ type conn struct {
 	interrupt func()
 	// joined is set in the host's transaction.
 	joined bool
+	// tag is a comment that starts each statement there, and is the call's own.
+	tag string
+	// mayBeLent is set if that transaction has ended, so that its connection may serve someone else.
+	mayBeLent bool
 
 	// spoiled is set once the connection must not serve another call.
 	spoiled bool
@@ -179,8 +184,11 @@ func (c *conn) Close() error {
 	}
 	sound := c.Valid()
 	c.closed, c.spoiled = true, true
-	// The connection of the host's transaction goes back to its pool if it still answers, and must not be killed there.
-	if c.lost && c.id != "" && (!c.joined || c.link.Exec(context.Background(), "do 0") != nil) {
+	if c.lost && c.joined { // One that still answers goes back to the host's pool, and must not be killed there.
+		err := c.link.Exec(context.Background(), "do 0")
+		c.lost, c.mayBeLent = err != nil, errors.Is(err, sql.ErrTxDone)
+	}
+	if c.lost && c.id != "" {
 		// The server may be running the statement still, or holding its locks.
 		defer c.db.stopping.Go(func() { c.kill("connection", 2*time.Second) })
 	}

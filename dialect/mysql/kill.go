@@ -2,7 +2,9 @@ package mysql
 
 import (
 	"context"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -35,8 +37,20 @@ func (c *conn) kill(what string, patience time.Duration) {
 		if uptime, err := killer.uptime(ctx); err != nil || uptime+time.Second < age-age/1000 {
 			return err
 		}
+		if c.mayBeLent {
+			if runs, err := killer.sees(ctx, c.id, c.tag); !runs {
+				return err
+			}
+		}
 		return killer.exec(ctx, "kill "+what+" "+c.id)
 	})
+}
+
+// sees reports whether a session is running a statement that starts with tag.
+func (c *conn) sees(ctx context.Context, id, tag string) (bool, error) {
+	const info = 7
+	sessions, err := c.query(ctx, "show processlist")
+	return slices.ContainsFunc(sessions, func(s []string) bool { return s[0] == id && strings.HasPrefix(s[info], tag) }), err
 }
 
 func (c *conn) uptime(ctx context.Context) (time.Duration, error) {

@@ -1,8 +1,10 @@
 package mysql_test
 
 import (
+	"context"
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"testing"
@@ -102,4 +104,55 @@ func testKillAfterRestart(t *testing.T, d *testserver.Database) {
 			t.Errorf("a session was ended that took over the ID of one opened %s the restart: %v", c.name, err)
 		}
 	}
+}
+
+func TestKillInTheHostsTransaction(t *testing.T) {
+	onBoth(t, func(t *testing.T, engine string) {
+		d := newDatabase(t, engine)
+		cfg, pool := onHostPool(t, d, "", testdb.Declare("two", "select connection_id() as id union all select connection_id()", "", "")+
+			testdb.Declare("slow", "select benchmark(10000000000, rand()) as n", "", "timeout: 60s"))
+		// join begins a transaction that database/sql ends when the call's context does.
+		join := func(reg *onprest.Registry) (context.Context, context.CancelFunc, *sql.Tx) {
+			ctx, cancel := context.WithCancel(t.Context())
+			tx, err := pool.BeginTx(ctx, nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return reg.WithTx(ctx, "primary", tx), cancel, tx
+		}
+
+		t.Run("spares a connection that the pool has taken back", func(t *testing.T) {
+			reg := dialecttest.Load(t, cfg)
+			two, err := onprest.Bind[struct{}, struct{ ID int }](reg, "two")
+			if err != nil {
+				t.Fatal(err)
+			}
+			ctx, cancel, tx := join(reg)
+			defer cancel()
+			var before, after int
+			for row, err := range two.Stream(ctx, struct{}{}) {
+				if err == nil {
+					before = row.ID
+					_ = tx.Rollback()
+				}
+			}
+			if err := errors.Join(reg.Close(), pool.QueryRow("select connection_id()").Scan(&after)); err != nil || after != before { // Close waits for a KILL.
+				t.Errorf("the pool's connection was %d, and is %d (%v)", before, after, err)
+			}
+		})
+
+		t.Run("stops a statement that runs on", func(t *testing.T) {
+			const running = "select count(*) from information_schema.processlist where user = '{{user}}' and info like '%benchmark(%'"
+			reg, ended := dialecttest.Load(t, cfg), make(chan struct{})
+			ctx, cancel, _ := join(reg)
+			go func() {
+				defer close(ended)
+				_, _ = reg.Call(ctx, "slow", nil)
+			}()
+			testdb.Of(d).Await(t, running+" and command = 'Execute'", "1")
+			cancel()
+			<-ended
+			testdb.Of(d).Await(t, running, "0")
+		})
+	})
 }

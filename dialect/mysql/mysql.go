@@ -4,6 +4,7 @@ package mysql
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"net"
 	"strconv"
@@ -96,7 +97,7 @@ func (db *database) Connect(ctx context.Context, login dialect.Login) (dialect.C
 
 func (db *database) Join(ctx context.Context, tx *sql.Tx) (dialect.Conn, error) {
 	c := &conn{db: db, login: db.login, link: link.Join(tx), joined: true, tx: transaction{explicit: true}}
-	c.started = time.Now()
+	c.started, c.tag = time.Now(), "/* onprest "+rand.Text()+" */ "
 	return c.ready(ctx)
 }
 

@@ -58,7 +58,8 @@ func (c *conn) bind(p *plan, r *dialect.Request) (string, []driver.NamedValue, e
 	if p.concatenates && c.longestConcat < leastConcat {
 		return "", nil, link.Unfit("would cut GROUP_CONCAT short; give it group_concat_max_len=" + strconv.Itoa(leastConcat))
 	}
-	return link.Bind(r, p.sql, binder{p, c.zone})
+	sql, args, err := link.Bind(r, p.sql, binder{p, c.zone})
+	return c.tag + sql, args, err
 }
 
 // leastConcat is the largest max_allowed_packet, which bounds a value in any case.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql/driver"
 	"fmt"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -99,6 +98,7 @@ func (c *conn) shape(ctx context.Context, handle link.Conn, p *plan) (_ *shaped,
 		distinct[i] = "+" + quote(s.columns[i].Name)
 		s.columns[i].Name = ownName(s.columns, i)
 	}
+	c.restoreNames(ctx, handle, selected, s.columns)
 	if p.sql.Verb == sqlcheck.Select {
 		// MATERIALIZED puts all the work before the first row, which is as far as the driver heeds the context.
 		s.sql = wrap("with `onprest rows` as materialized (select "+strings.Join(distinct, ", ")+" from (", p.sql,
@@ -108,16 +108,6 @@ func (c *conn) shape(ctx context.Context, handle link.Conn, p *plan) (_ *shaped,
 	}
 	p.shaped.Store(s)
 	return s, nil
-}
-
-// ownName takes off the ":1" with which a subquery makes a repeated name distinct.
-func ownName(columns []dialect.Column, i int) string {
-	name := columns[i].Name
-	bare, numbered := strings.CutSuffix(strings.TrimRight(name, "0123456789"), ":")
-	if numbered && slices.ContainsFunc(columns[:i], func(c dialect.Column) bool { return strings.EqualFold(c.Name, bare) }) {
-		return bare
-	}
-	return name
 }
 
 // untypedReturning spells out each star of a RETURNING clause, and puts the plus signs in.

@@ -1,9 +1,12 @@
 package sqlite_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/onprest-go/onprest/dialect/dialecttest"
 	"github.com/onprest-go/onprest/internal/testdb"
 )
 
@@ -13,3 +16,20 @@ func TestMain(m *testing.M) {
 }
 
 func TestConformance(t *testing.T) { testdb.Conform(t, "sqlite") }
+
+func TestColumnsNamedTrueAndFalseKeepTheirNames(t *testing.T) {
+	db := testdb.New(t, "sqlite")
+	db.Exec(t, `create table votes (id integer, "true" text, "False" text)`, `insert into votes values (1, 'a', 'b')`)
+	const vote = `{"rows":[{"id":1,"true":"a","False":"b"}],"count":1}`
+	for sql, want := range map[string]string{
+		"select * from votes":                          vote,
+		"select * from votes limit 5 offset 0":         vote,
+		"update votes set id = 1 returning *":          vote,
+		`select id as "true", 2 as column1 from votes`: `{"rows":[{"true":1,"column1":2}],"count":1}`,
+		"select * from (values (1)) union values (1)":  `{"rows":[{"column1":1}],"count":1}`,
+	} {
+		reg := db.Load(t, fmt.Sprintf("get: {executor: {sql: %q, allow: [returning]}, policy: {readonly: %t}, output: {data: {}}}",
+			sql, strings.HasPrefix(sql, "select")))
+		dialecttest.Expect(t, reg, "get", nil, want)
+	}
+}

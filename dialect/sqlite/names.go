@@ -1,0 +1,43 @@
+package sqlite
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/onprest-go/onprest/dialect"
+	"github.com/onprest-go/onprest/internal/link"
+	"github.com/onprest-go/onprest/sqlcheck"
+)
+
+// ownName takes off the ":1" with which a subquery makes a repeated name distinct.
+func ownName(columns []dialect.Column, i int) string {
+	name := columns[i].Name
+	bare, numbered := strings.CutSuffix(strings.TrimRight(name, "0123456789"), ":")
+	if numbered && slices.ContainsFunc(columns[:i], func(c dialect.Column) bool { return strings.EqualFold(c.Name, bare) }) {
+		return bare
+	}
+	return name
+}
+
+// restoreNames asks the statement itself if a subquery may have renamed a column: it
+// calls one that is named true or false after its place, as in column2.
+func (c *conn) restoreNames(ctx context.Context, handle link.Conn, st *dialect.Statement, columns []dialect.Column) {
+	mayBeRenamed := false
+	for i := range columns {
+		mayBeRenamed = mayBeRenamed || strings.HasPrefix(columns[i].Name, "column"+strconv.Itoa(i+1))
+	}
+	if !mayBeRenamed {
+		return
+	}
+	sql, end := strictlyQuoted(st.SQL), " limit 0"
+	if limit := slices.IndexFunc(sql.Tokens, func(t sqlcheck.Token) bool { return t.Depth == 0 && t.Is("limit") }); limit >= 0 {
+		sql, end = link.Replace(sql, limit, "limit 0 and "), ""
+	}
+	// A statement that ends in VALUES takes no limit, and keeps the names that it has.
+	own, _ := c.describe(ctx, handle, st, "", sql, end)
+	for i := range min(len(own), len(columns)) {
+		columns[i].Name = own[i].Name
+	}
+}

@@ -17,8 +17,8 @@ import (
 type plan struct {
 	st *dialect.Statement
 	capped
-	// nullAs is, for each use of a parameter, the type that a NULL is cast to, or "".
-	nullAs       []string
+	// places has one for each use of a parameter.
+	places       []place
 	concatenates bool
 
 	// What Check has found. Until then the worst is assumed.
@@ -37,18 +37,13 @@ func (db *database) plan(st *dialect.Statement) *plan {
 }
 
 func newPlan(st *dialect.Statement, sql capped) *plan {
-	p := &plan{st: st, capped: sql, nullAs: make([]string, len(st.SQL.Uses))}
+	p := &plan{st: st, capped: sql, places: make([]place, len(st.SQL.Uses))}
 	for i, use := range st.SQL.Uses {
-		if st.SQL.Verb == sqlcheck.Select && isSelected(st.SQL, use.Token) {
-			p.nullAs[i] = nullTypes[st.Params[use.Name].Kind]
-		}
+		p.places[i] = placeOf(st.SQL, use.Token)
 	}
 	p.concatenates = slices.ContainsFunc(st.SQL.Tokens, func(t sqlcheck.Token) bool { return t.Is("group_concat") || t.Is("json_arrayagg") })
 	return p
 }
-
-// nullTypes keep a NULL from making its column text.
-var nullTypes = map[dialect.Kind]string{dialect.Bool: "signed", dialect.Int: "signed", dialect.Float: "double"}
 
 // The most digits of a DECIMAL, and of its fraction.
 const mostDigits, mostScale = 65, 30
@@ -58,7 +53,7 @@ func (c *conn) bind(p *plan, r *dialect.Request) (string, []driver.NamedValue, e
 	if p.concatenates && c.longestConcat < leastConcat {
 		return "", nil, link.Unfit("would cut GROUP_CONCAT short; give it group_concat_max_len=" + strconv.Itoa(leastConcat))
 	}
-	sql, args, err := link.Bind(r, p.sql, binder{p, c.zone})
+	sql, args, err := link.Bind(r, p.sql, binder{p, c.zone, c.mariaDB})
 	return c.tag + sql, args, err
 }
 
@@ -67,7 +62,8 @@ const leastConcat = 1 << 30
 
 type binder struct {
 	*plan
-	zone *time.Location // the connection's
+	zone    *time.Location // the connection's
+	mariaDB bool
 }
 
 func (binder) NoRows(null string) string { return "select " + null + " from dual where false" }
@@ -77,9 +73,7 @@ func (b binder) Bind(s link.Slot) (sql string, arg driver.Value, problem string)
 		arg, problem = b.limitArgument(s.Value)
 		return "?", arg, problem
 	}
-	switch sql = "?"; {
-	case s.Value.Kind == dialect.Null && b.nullAs[s.Use] != "":
-		sql = "cast(? as " + b.nullAs[s.Use] + ")"
+	switch sql = b.places[s.Use].typed(s, b.mariaDB); {
 	case s.Kind == dialect.Decimal:
 		// As a string it would pass through a double. Its own scale gives the result that a literal would.
 		_, fraction := value.SplitDecimal(s.Value.Bytes)
@@ -125,19 +119,4 @@ func argument(v *dialect.Value, zone *time.Location) (arg driver.Value, problem 
 		return "", "" // The driver takes nil bytes for NULL.
 	}
 	return v.Bytes, ""
-}
-
-// isSelected reports whether a token is in a select list, where its type can be a column's.
-func isSelected(sql *sqlcheck.Statement, token int) bool {
-	clauses := []string{"from", "where", "on", "having", "by", "limit", "set", "values"}
-	for depth := sql.At(token).Depth; token >= 0; token-- {
-		t := sql.At(token)
-		if depth = min(depth, t.Depth); t.Depth > depth {
-			continue
-		}
-		if t.Is("select") || slices.ContainsFunc(clauses, t.Is) {
-			return t.Is("select")
-		}
-	}
-	return false
 }

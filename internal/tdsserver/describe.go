@@ -25,14 +25,14 @@ func (s *session) columnsOf(ctx context.Context, t tokens) (columns []column, er
 		}
 	}
 	if verb, table := t.verb(); verb != "select" {
-		_, err := collect(s.server.store.db.QueryContext(ctx, "explain "+s.translate(t), s.arguments()...))
+		_, err := collect(s.server.store.DB.QueryContext(ctx, "explain "+s.translate(t), s.arguments()...))
 		_, list := t.output()
 		if err != nil || list == nil {
 			return nil, err
 		}
 		t = lex("select " + list.String() + " from " + table)
 	}
-	rows, err := s.server.store.db.QueryContext(ctx, "select * from ("+s.translate(t)+") limit 0", s.arguments()...)
+	rows, err := s.server.store.DB.QueryContext(ctx, "select * from ("+s.translate(t)+") limit 0", s.arguments()...)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +111,7 @@ func (s *session) describeUndeclared(t tokens) error {
 	}
 	const query = "select substr(c.type, instr(c.type, ' ') + 1) from sqlite_master t, pragma_table_info(t.name) c where c.name = ?"
 	var found string
-	if s.server.store.db.QueryRow(query, t.word(i)).Scan(&found) != nil {
+	if s.server.store.DB.QueryRow(query, t.word(i)).Scan(&found) != nil {
 		return errorf(11506, "The parameter's type cannot be deduced.")
 	}
 	return s.sendResult(context.Background(), []column{{"suggested_system_type_name", text}}, [][]any{{found}})

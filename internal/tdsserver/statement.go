@@ -4,6 +4,8 @@ import (
 	"context"
 	"strconv"
 	"strings"
+
+	"github.com/onprest-go/onprest/internal/teststore"
 )
 
 // settings are what SET changes.
@@ -94,7 +96,7 @@ func (s *session) control(t tokens) error {
 	case s.depth.Add(-1) == 0:
 		defer s.tx.end(s.server.store)
 		s.reply.sized(tokenChange, []byte{9, 0, 0})
-		return s.server.store.commit(s.tx.writes)
+		return s.server.store.Commit(s.tx.writes...)
 	}
 	return nil
 }
@@ -113,7 +115,7 @@ func (s *session) define(t tokens) error {
 	// CREATE TRIGGER name ON table AFTER verb AS statement
 	name, table, verb, body := t.word(2), t.word(4), t.word(6), t[8:]
 	if body.word(0) == "insert" {
-		return s.server.store.commit([]write{{sql: "create trigger " + name + " after " + verb + " on " + table + " begin " + body.String() + "; end"}})
+		return s.server.store.Commit(teststore.Write{SQL: "create trigger " + name + " after " + verb + " on " + table + " begin " + body.String() + "; end"})
 	}
 	s.server.mu.Lock()
 	defer s.server.mu.Unlock()
@@ -167,12 +169,12 @@ func (s *session) write(ctx context.Context, t tokens) (rows [][]any, count, tri
 			return nil, 0, 0, err
 		}
 	}
-	w := write{s.translate(t), s.arguments()}
+	w := teststore.Write{SQL: s.translate(t), Args: s.arguments()}
 	if rows, count, triggered, err = s.server.store.try(ctx, s.tx.writes, w); err != nil {
 		return nil, 0, 0, err
 	}
 	if s.tx.writes = append(s.tx.writes, w); s.depth.Load() == 0 {
-		err = s.server.store.commit(s.tx.writes)
+		err = s.server.store.Commit(s.tx.writes...)
 	}
 	return rows, count, triggered, err
 }

@@ -4,34 +4,26 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
 	"testing"
 
-	_ "modernc.org/sqlite" // It holds the tables.
+	"github.com/onprest-go/onprest/internal/teststore"
 )
 
-// store keeps the committed tables. SQLite has one writer at a time, so an open
-// transaction is only a list of writes: they are made and undone for each of
-// its statements, and made for good at its commit.
+// store is the tables, their locks and the names of their constraints.
 type store struct {
-	db *sql.DB
+	*teststore.Store
 	// rowLock stands for all row locks. An update or a delete holds it until its transaction ends.
 	rowLock chan struct{}
 
-	mu          sync.Mutex        // held while anything is written
+	mu          sync.Mutex        // guards constraints
 	constraints map[string]string // SQLite's words for a violation, to the constraint's name
 }
 
-type write struct {
-	sql  string
-	args []any
-}
-
 type transaction struct {
-	writes    []write
+	writes    []teststore.Write
 	savepoint int
 	saved     bool
 	locked    bool
@@ -39,17 +31,7 @@ type transaction struct {
 
 func newStore(tb testing.TB) *store {
 	tb.Helper()
-	db, err := sql.Open("sqlite", filepath.Join(tb.TempDir(), "tables.db")+
-		"?_pragma=busy_timeout(10000)&_pragma=journal_mode(wal)&_pragma=synchronous(off)&_pragma=foreign_keys(on)")
-	if err == nil {
-		db.SetMaxIdleConns(32)
-		err = db.Ping()
-	}
-	if err != nil {
-		tb.Fatal(err)
-	}
-	tb.Cleanup(func() { _ = db.Close() })
-	return &store{db: db, rowLock: make(chan struct{}, 1), constraints: map[string]string{}}
+	return &store{Store: teststore.New(tb), rowLock: make(chan struct{}, 1), constraints: map[string]string{}}
 }
 
 func (tx *transaction) lock(ctx context.Context, s *store) error {
@@ -72,33 +54,12 @@ func (tx *transaction) end(s *store) {
 	*tx = transaction{}
 }
 
-// after runs work on the tables as they are after these writes, and undoes all that it does not commit.
-func (s *store) after(writes []write, work func(*sql.Tx) error) error {
-	if len(writes) > 0 {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-	}
-	tx, err := s.db.Begin()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }()
-	for _, w := range writes {
-		if _, err := tx.Exec(w.sql, w.args...); err != nil {
-			return err
-		}
-	}
-	return work(tx)
-}
-
-func (s *store) commit(writes []write) error { return s.after(writes, (*sql.Tx).Commit) }
-
-func (s *store) query(ctx context.Context, writes []write, query string, args []any) (rows [][]any, err error) {
+func (s *store) query(ctx context.Context, writes []teststore.Write, query string, args []any) (rows [][]any, err error) {
 	// SQLite can be interrupted only before its first row, and a filter can make the next one slow.
 	if strings.Contains(query, " where ") {
 		query = "with whole as materialized (" + query + ") select * from whole"
 	}
-	err = s.after(writes, func(tx *sql.Tx) error {
+	err = s.Read(writes, func(tx *sql.Tx) error {
 		rows, err = collect(tx.QueryContext(ctx, query, args...))
 		return err
 	})
@@ -106,14 +67,13 @@ func (s *store) query(ctx context.Context, writes []write, query string, args []
 }
 
 // try gives the rows of a write, its count, and that of its triggers.
-func (s *store) try(ctx context.Context, earlier []write, w write) (rows [][]any, count, triggered int64, err error) {
-	// The empty write takes the mutex even when it comes first.
-	err = s.after(append([]write{{sql: "select 1"}}, earlier...), func(tx *sql.Tx) error {
+func (s *store) try(ctx context.Context, earlier []teststore.Write, w teststore.Write) (rows [][]any, count, triggered int64, err error) {
+	err = s.Try(earlier, func(tx *sql.Tx) error {
 		var before int64
 		if err := tx.QueryRow("select total_changes()").Scan(&before); err != nil {
 			return err
 		}
-		if rows, err = collect(tx.QueryContext(ctx, w.sql, w.args...)); err != nil {
+		if rows, err = collect(tx.QueryContext(ctx, w.SQL, w.Args...)); err != nil {
 			return err
 		}
 		return tx.QueryRow("select changes(), total_changes() - changes() - ?", before).Scan(&count, &triggered)
@@ -128,11 +88,9 @@ func collect(rows *sql.Rows, err error) (all [][]any, _ error) {
 	defer rows.Close()
 	names, err := rows.Columns()
 	for err == nil && rows.Next() {
-		row, targets := make([]any, len(names)), make([]any, len(names))
-		for i := range row {
-			targets[i] = &row[i]
-		}
-		all, err = append(all, row), rows.Scan(targets...)
+		var row []any
+		row, err = teststore.Scan(rows, len(names))
+		all = append(all, row)
 	}
 	if err != nil {
 		return nil, err
@@ -161,7 +119,7 @@ func (s *store) define(t tokens) error {
 		}
 		i = next - 1
 	}
-	return s.commit([]write{{sql: strings.Join(parts, " ")}})
+	return s.Commit(teststore.Write{SQL: strings.Join(parts, " ")})
 }
 
 var violation = regexp.MustCompile(`(UNIQUE|NOT NULL|CHECK|FOREIGN KEY) constraint failed(?:: (\S+))?`)

@@ -11,12 +11,13 @@ import (
 
 	"github.com/sijms/go-ora/v2/network"
 
+	"github.com/onprest-go/onprest/internal/teststore"
 	"github.com/onprest-go/onprest/sqlcheck"
 )
 
 // transaction is a session's writes, which no other session sees before the commit.
 type transaction struct {
-	pending   []write
+	pending   []teststore.Write
 	savepoint int
 	begun     bool
 	readOnly  bool
@@ -25,7 +26,7 @@ type transaction struct {
 func (s *serverSession) commit() error {
 	pending := s.pending
 	s.transaction = transaction{}
-	return s.server.store.commit(pending)
+	return s.server.store.Commit(pending...)
 }
 
 var (
@@ -65,7 +66,7 @@ func (s *serverSession) exec(ctx context.Context, r Request) (out reply, err err
 	case s.readOnly:
 		err = Failure(1456, "may not perform insert/delete/update operation inside a READ ONLY transaction")
 	default:
-		w := write{s.translate(sql), r.Args}
+		w := teststore.Write{SQL: s.translate(sql), Args: r.Args}
 		if out.Count, err = s.server.store.try(ctx, s.pending, w); err == nil {
 			s.pending, s.begun = append(s.pending, w), true
 		}

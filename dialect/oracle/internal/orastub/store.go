@@ -3,68 +3,26 @@ package orastub
 import (
 	"context"
 	"database/sql"
-	"path/filepath"
-	"sync"
 	"testing"
 
-	_ "modernc.org/sqlite" // the storage
+	"github.com/onprest-go/onprest/internal/teststore"
 )
 
-type write struct {
-	sql  string
-	args []any
-}
-
-// store keeps what is committed in SQLite. A session's pending writes are played
-// again for each of its statements, so that a stalled session holds up no other.
-type store struct {
-	db *sql.DB
-	mu sync.Mutex // held while writes are played
-}
+// store is the tables.
+type store struct{ *teststore.Store }
 
 func newStore(t *testing.T) *store {
 	t.Helper()
-	db, err := sql.Open("sqlite", filepath.Join(t.TempDir(), "stand-in.db")+"?_busy_timeout=10000&_synchronous=off&_journal_mode=wal")
-	if err == nil {
-		t.Cleanup(func() { _ = db.Close() })
-		db.SetMaxIdleConns(32)
-		_, err = db.Exec("create table dual (dummy varchar2(1)); insert into dual values ('X')")
-	}
-	if err != nil {
+	s := &store{teststore.New(t)}
+	if err := s.Commit(teststore.Write{SQL: "create table dual (dummy varchar2(1)); insert into dual values ('X')"}); err != nil {
 		t.Fatal(err)
 	}
-	return &store{db: db}
+	return s
 }
 
-// after runs work in a transaction that has seen the pending writes.
-func (s *store) after(pending []write, isWrite bool, work func(*sql.Tx) error) error {
-	if isWrite || len(pending) > 0 {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-	}
-	tx, err := s.db.Begin()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }()
-	for _, w := range pending {
-		if _, err := tx.Exec(w.sql, w.args...); err != nil {
-			return err
-		}
-	}
-	return work(tx)
-}
-
-func (s *store) commit(pending []write) error {
-	if len(pending) == 0 {
-		return nil
-	}
-	return s.after(pending, true, (*sql.Tx).Commit)
-}
-
-func (s *store) try(ctx context.Context, pending []write, w write) (count int64, err error) {
-	err = s.after(pending, true, func(tx *sql.Tx) error {
-		result, err := tx.ExecContext(ctx, w.sql, w.args...)
+func (s *store) try(ctx context.Context, pending []teststore.Write, w teststore.Write) (count int64, err error) {
+	err = s.Try(pending, func(tx *sql.Tx) error {
+		result, err := tx.ExecContext(ctx, w.SQL, w.Args...)
 		if err == nil {
 			count, err = result.RowsAffected()
 		}
@@ -74,8 +32,8 @@ func (s *store) try(ctx context.Context, pending []write, w write) (count int64,
 }
 
 // query reads at most so many rows, or with -1 all.
-func (s *store) query(ctx context.Context, pending []write, query string, args []any, most int) (columns []column, table [][]any, err error) {
-	err = s.after(pending, false, func(tx *sql.Tx) error {
+func (s *store) query(ctx context.Context, pending []teststore.Write, query string, args []any, most int) (columns []column, table [][]any, err error) {
+	err = s.Read(pending, func(tx *sql.Tx) error {
 		rows, err := tx.QueryContext(ctx, query, args...)
 		if err != nil {
 			return err
@@ -83,11 +41,9 @@ func (s *store) query(ctx context.Context, pending []write, query string, args [
 		defer rows.Close()
 		types, err := rows.ColumnTypes()
 		for err == nil && len(table) != most && rows.Next() {
-			row, into := make([]any, len(types)), make([]any, len(types))
-			for i := range row {
-				into[i] = &row[i]
-			}
-			table, err = append(table, row), rows.Scan(into...)
+			var row []any
+			row, err = teststore.Scan(rows, len(types))
+			table = append(table, row)
 		}
 		for i, t := range types {
 			var sample any

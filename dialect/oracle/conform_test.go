@@ -1,14 +1,11 @@
 package oracle_test
 
 import (
-	"crypto/rand"
 	"database/sql"
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"path"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -16,6 +13,7 @@ import (
 
 	"github.com/onprest-go/onprest/dialect/dialecttest"
 	"github.com/onprest-go/onprest/dialect/oracle"
+	"github.com/onprest-go/onprest/internal/testdb"
 )
 
 // beyondStandIn are the parts of the suite that only Oracle can answer.
@@ -42,32 +40,14 @@ func TestConformanceOnStandIn(t *testing.T) {
 }
 
 func TestConformanceOnOracle(t *testing.T) {
-	text := os.Getenv("ONPREST_TEST_ORACLE")
-	if text == "" {
-		t.Skip("ONPREST_TEST_ORACLE is not set; it takes an administrator's URL, like oracle://system:password@127.0.0.1:1521/FREEPDB1")
-	}
-	admin, err := url.Parse(text)
-	if err != nil {
-		t.Fatal("ONPREST_TEST_ORACLE is no URL")
-	}
-	dialecttest.Run(t, dialecttest.Target{
-		Fixture:     dialecttest.BuiltIn("oracle"),
-		NewDatabase: func(t *testing.T) *dialecttest.Database { return newSchema(t, admin) },
-	})
+	testdb.ConformOnExisting(t, "oracle", "oracle://system:password@127.0.0.1:1521/FREEPDB1", newSchema)
 }
 
 // newSchema makes a user on a real server, until t ends.
-func newSchema(t *testing.T, admin *url.URL) *dialecttest.Database {
+func newSchema(t *testing.T, admin *url.URL, keys dialecttest.Keys) *dialecttest.Database {
 	t.Helper()
-	port, err := strconv.Atoi(admin.Port())
-	if err != nil {
-		t.Fatal("ONPREST_TEST_ORACLE needs a port")
-	}
-	user, password := "onprest_"+strings.ToLower(rand.Text()[:12]), "p"+rand.Text()
-	keys := dialecttest.Keys{
-		"driver": "oracle", "host": admin.Hostname(), "port": port, "name": strings.Trim(admin.Path, "/"),
-		"user": user, "password": password, "tls": dialecttest.Keys{"mode": "disable"},
-	}
+	user, password := keys["user"].(string), keys["password"].(string)
+	keys["name"] = strings.Trim(admin.Path, "/")
 	system := &dialecttest.Database{Owner: openPool(t, admin.String(), nil)}
 	system.Exec(t, fmt.Sprintf(`create user %s identified by "%s"`, user, password),
 		"grant create session, create table, create procedure, create trigger, create sequence, unlimited tablespace to "+user)

@@ -16,6 +16,7 @@ import (
 	"github.com/onprest-go/onprest/dialect/dialecttest"
 	"github.com/onprest-go/onprest/dialect/oracle"
 	"github.com/onprest-go/onprest/dialect/oracle/internal/orastub"
+	"github.com/onprest-go/onprest/internal/testdb"
 )
 
 func TestMain(m *testing.M) {
@@ -77,13 +78,7 @@ func (s standIn) expectQty(t *testing.T, want string) {
 // loadOn loads capabilities on a pool of the host's.
 func (s standIn) loadOn(t *testing.T, pool *sql.DB, capabilities string) *onprest.Registry {
 	t.Helper()
-	return dialecttest.Load(t, s.configOn(pool, capabilities))
-}
-
-func (s standIn) configOn(pool *sql.DB, capabilities string) onprest.Config {
-	cfg := s.Config(capabilities)
-	cfg.Sources = map[string]onprest.Source{"primary": {DB: pool}}
-	return cfg
+	return dialecttest.Load(t, testdb.OnPool(s.Database, pool, capabilities))
 }
 
 // step names a request by its operation and, if it has one, its statement.
@@ -133,11 +128,5 @@ func input(properties string) string { return "input: {properties: {" + properti
 
 func expectRefused(t *testing.T, cfg onprest.Config, want string) {
 	t.Helper()
-	reg, err := onprest.Load(cfg)
-	if err == nil {
-		t.Fatalf("it loaded (Close: %v), want a problem with %q", reg.Close(), want)
-	}
-	if !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), orastub.Password) {
-		t.Errorf("Load: %v\nwant a problem with %q, and no password", err, want)
-	}
+	testdb.ExpectRefused(t, cfg, want, orastub.Password)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/onprest-go/onprest"
 	"github.com/onprest-go/onprest/dialect/dialecttest"
 	"github.com/onprest-go/onprest/dialect/oracle/internal/orastub"
+	"github.com/onprest-go/onprest/internal/testdb"
 )
 
 // traced hides the driver's connection, as a tracing library does.
@@ -47,7 +48,7 @@ func TestOutcomeAgainstWhatWasCommitted(t *testing.T) {
 				if pool != "own" {
 					one := orastub.Pool(t, db.server.Port, "app", nil)
 					one.SetMaxOpenConns(1) // The next call needs its place back.
-					cfg = db.configOn(one, stockCapabilities)
+					cfg = testdb.OnPool(db.Database, one, stockCapabilities)
 				}
 				reg := dialecttest.Load(t, cfg)
 				db.steps()
@@ -91,7 +92,7 @@ func TestFailedRollback(t *testing.T) {
 			db := newStock(t)
 			cfg := db.Config(overdraw)
 			if c.hosted {
-				cfg = db.configOn(orastub.Pool(t, db.server.Port, "app", c.wrap), overdraw)
+				cfg = testdb.OnPool(db.Database, orastub.Pool(t, db.server.Port, "app", c.wrap), overdraw)
 			}
 			reg := dialecttest.Load(t, cfg)
 			db.failOnce("rollback", stopped)
@@ -221,11 +222,11 @@ func TestErrorClasses(t *testing.T) {
 func TestHostSessionThatWouldBreakAPromise(t *testing.T) {
 	db := newStock(t)
 	pool := orastub.Pool(t, db.server.Port, "app", nil)
-	expectRefused(t, db.configOn(orastub.Pool(t, db.server.Port, "sys", nil), stockCapabilities), "SYS")
+	expectRefused(t, testdb.OnPool(db.Database, orastub.Pool(t, db.server.Port, "sys", nil), stockCapabilities), "SYS")
 
 	db.Database = db.With(dialecttest.Keys{"time_zone": "UTC"})
 	at := one("select qty from stock where :at is not null", input("at: {type: string, format: date-time}"))
-	expectRefused(t, db.configOn(pool, at), "has the time zone +09:00, not the source's UTC")
+	expectRefused(t, testdb.OnPool(db.Database, pool, at), "has the time zone +09:00, not the source's UTC")
 
 	pool.SetMaxOpenConns(1)
 	if _, err := pool.Exec("alter session set time_zone = '+00:00'"); err != nil {

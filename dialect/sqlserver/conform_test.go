@@ -1,31 +1,19 @@
 package sqlserver_test
 
 import (
-	"crypto/rand"
 	"fmt"
 	"net/url"
-	"os"
 	"path"
-	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/onprest-go/onprest/dialect/dialecttest"
+	"github.com/onprest-go/onprest/internal/testdb"
 )
 
 const fixtures = "../dialecttest/fixtures/"
 
-func readFile(t *testing.T, name string) string {
-	t.Helper()
-	data, err := os.ReadFile(name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return strings.ReplaceAll(string(data), "\r\n", "\n")
-}
-
 func TestConformanceOnStandIn(t *testing.T) {
-	fixture, err := dialecttest.NewFixture("tdsserver", []byte(readFile(t, fixtures+"sqlserver.yaml")))
+	fixture, err := dialecttest.NewFixture("tdsserver", []byte(testdb.ReadText(t, fixtures+"sqlserver.yaml")))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -44,32 +32,14 @@ func TestConformanceOnStandIn(t *testing.T) {
 }
 
 func TestConformanceOnSQLServer(t *testing.T) {
-	text := os.Getenv("ONPREST_TEST_SQLSERVER")
-	if text == "" {
-		t.Skip("ONPREST_TEST_SQLSERVER is not set; it takes an administrator's URL, like sqlserver://sa:password@127.0.0.1:1433")
-	}
-	admin, err := url.Parse(text)
-	if err != nil {
-		t.Fatal("ONPREST_TEST_SQLSERVER is no URL")
-	}
-	dialecttest.Run(t, dialecttest.Target{
-		Fixture:     dialecttest.BuiltIn("sqlserver"),
-		NewDatabase: func(t *testing.T) *dialecttest.Database { return newRealDatabase(t, admin) },
-	})
+	testdb.ConformOnExisting(t, "sqlserver", "sqlserver://sa:password@127.0.0.1:1433", newRealDatabase)
 }
 
 // newRealDatabase makes a database, and a login that may read and write its tables, until t ends.
-func newRealDatabase(t *testing.T, admin *url.URL) *dialecttest.Database {
+func newRealDatabase(t *testing.T, admin *url.URL, source dialecttest.Keys) *dialecttest.Database {
 	t.Helper()
-	port, err := strconv.Atoi(admin.Port())
-	if err != nil {
-		t.Fatal("ONPREST_TEST_SQLSERVER needs a port")
-	}
-	name, password := "onprest_"+strings.ToLower(rand.Text()[:12]), rand.Text()
-	source := dialecttest.Keys{
-		"driver": "sqlserver", "host": admin.Hostname(), "port": port, "name": name,
-		"user": name, "password": password, "tls": dialecttest.Keys{"mode": "disable"},
-	}
+	name, password := source["user"].(string), source["password"].(string)
+	source["name"] = name
 	master := describeDatabase(t, (&dialecttest.Database{Source: source}).With(dialecttest.Keys{"name": "master"}).Source, admin.User)
 	create, grant, drop := lifeOf(name, password)
 	master.Exec(t, create...)

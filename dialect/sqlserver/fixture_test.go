@@ -11,6 +11,7 @@ import (
 
 	"github.com/onprest-go/onprest/dialect/dialecttest"
 	"github.com/onprest-go/onprest/dialect/sqlserver"
+	"github.com/onprest-go/onprest/internal/testdb"
 )
 
 // fixtureFile is what of a fixture is SQL, or makes a capability.
@@ -38,7 +39,7 @@ func decodeFixture(t *testing.T, text string) (f fixtureFile) {
 
 // Most runs have no server, and the stand-in neither runs every case nor minds SQLite's syntax.
 func TestFixtureIsTransactSQLAndLoadsOffline(t *testing.T) {
-	own, text := decodeFixture(t, readFile(t, fixtures+"sqlserver.yaml")), readFile(t, fixtures+"common.yaml")
+	own, text := decodeFixture(t, testdb.ReadText(t, fixtures+"sqlserver.yaml")), testdb.ReadText(t, fixtures+"common.yaml")
 	for word, sql := range own.Words {
 		text = strings.ReplaceAll(text, "{{"+word+"}}", sql)
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/onprest-go/onprest/internal/link"
 	"github.com/onprest-go/onprest/internal/tdsserver"
 	"github.com/onprest-go/onprest/internal/testcert"
+	"github.com/onprest-go/onprest/internal/testdb"
 )
 
 // Only the driver and the address change, and ca_file stands for the system's trust.
@@ -32,7 +33,7 @@ func TestContractFileRuns(t *testing.T) {
 	text := strings.NewReplacer(
 		"driver: postgres", "driver: sqlserver", "db.internal.example", "127.0.0.1",
 		"port: 5432", fmt.Sprintf("port: %d\n      tls: {mode: verify-full, ca_file: %q}", server.Port(), ca.CertFile),
-	).Replace(readFile(t, "../../testdata/contract/capability.yaml"))
+	).Replace(testdb.ReadText(t, "../../testdata/contract/capability.yaml"))
 	dir := t.TempDir()
 	if err := errors.Join(
 		os.Mkdir(filepath.Join(dir, "secrets"), 0o700),
@@ -130,7 +131,7 @@ func TestATimeThatAFunctionTakesNeedsACast(t *testing.T) {
 }
 
 func TestTheManualsSourceLoads(t *testing.T) {
-	_, file, _ := strings.Cut(readFile(t, "../../docs/engines/sqlserver.md"), "```yaml\n")
+	_, file, _ := strings.Cut(testdb.ReadText(t, "../../docs/engines/sqlserver.md"), "```yaml\n")
 	file, _, _ = strings.Cut(file, "```")
 	reg := dialecttest.Load(t, onprest.Config{
 		FS: fstest.MapFS{"capability.yaml": {Data: []byte(file)}}, Dialects: []dialect.Dialect{sqlserver.New()}, Offline: true,
@@ -142,7 +143,7 @@ func TestTheManualsSourceLoads(t *testing.T) {
 
 func TestAnErrorAfterRowsGivesNoRows(t *testing.T) {
 	s := newStock(t)
-	own, hosted := s.Load(t, stockCapabilities), dialecttest.Load(t, s.configOn(openPool(t, "sqlserver", s.hostURL()), stockCapabilities))
+	own, hosted := s.Load(t, stockCapabilities), dialecttest.Load(t, testdb.OnPool(s.Database, openPool(t, "sqlserver", s.hostURL()), stockCapabilities))
 	for _, reg := range []*onprest.Registry{own, hosted} {
 		s.server.Fail("qty from stock", &tdsserver.Error{Number: 8134, Message: "Divide by zero error encountered.", AfterRows: true})
 		dialecttest.Expect(t, reg, "qty", nil, "EXECUTION_FAILED no_change")

@@ -15,6 +15,7 @@ import (
 	"github.com/onprest-go/onprest/dialect/dialecttest"
 	"github.com/onprest-go/onprest/dialect/sqlserver"
 	"github.com/onprest-go/onprest/internal/tdsserver"
+	"github.com/onprest-go/onprest/internal/testdb"
 	"github.com/onprest-go/onprest/internal/testseed"
 )
 
@@ -100,12 +101,6 @@ func openPool(t *testing.T, driver, url string) *sql.DB {
 // hostURL is where a host's pool logs in as the source's user.
 func (s standIn) hostURL() string { return poolURL(s.Source, loginOf(s.Source)) }
 
-func (s standIn) configOn(pool *sql.DB, capabilities string) onprest.Config {
-	cfg := s.Config(capabilities)
-	cfg.Sources = map[string]onprest.Source{"primary": {DB: pool}}
-	return cfg
-}
-
 // newStock has one row, whose qty the capability "add" raises.
 func newStock(t *testing.T, statements ...string) standIn {
 	t.Helper()
@@ -143,11 +138,5 @@ func one(sql string, keys ...string) string {
 
 func expectRefused(t *testing.T, cfg onprest.Config, want string) {
 	t.Helper()
-	reg, err := onprest.Load(cfg)
-	if err == nil {
-		t.Fatalf("it loaded (Close: %v), want a problem with %q", reg.Close(), want)
-	}
-	if !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), tdsserver.Password) {
-		t.Errorf("Load: %v\nwant a problem with %q, and no password", err, want)
-	}
+	testdb.ExpectRefused(t, cfg, want, tdsserver.Password)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/onprest-go/onprest"
 	"github.com/onprest-go/onprest/dialect/dialecttest"
 	"github.com/onprest-go/onprest/internal/tdsserver"
+	"github.com/onprest-go/onprest/internal/testdb"
 )
 
 func TestTheCountIsNotTheDrivers(t *testing.T) {
@@ -77,7 +78,7 @@ func TestIsolationLastsForItsTransactionOnly(t *testing.T) {
 	pool, capability := openPool(t, "sqlserver", s.hostURL()), one("select @@isolation as level")
 	pool.SetMaxOpenConns(1)
 	own := s.With(dialecttest.Keys{"pool": dialecttest.Keys{"max_open": 1}}).Load(t, capability)
-	for _, reg := range []*onprest.Registry{own, dialecttest.Load(t, s.configOn(pool, capability))} {
+	for _, reg := range []*onprest.Registry{own, dialecttest.Load(t, testdb.OnPool(s.Database, pool, capability))} {
 		for level, name := range map[sql.IsolationLevel]string{
 			sql.LevelReadUncommitted: "read uncommitted", sql.LevelRepeatableRead: "repeatable read",
 			sql.LevelSnapshot: "snapshot", sql.LevelSerializable: "serializable",
@@ -190,7 +191,7 @@ func TestAHostsPoolThatWouldBreakAPromiseIsRefused(t *testing.T) {
 		"IMPLICIT_TRANSACTIONS": s.poolWith(t, "set implicit_transactions on"),
 		"QUOTED_IDENTIFIER":     s.poolWith(t, "set quoted_identifier off"),
 	} {
-		t.Run(want, func(t *testing.T) { expectRefused(t, s.configOn(pool, stockCapabilities), want) })
+		t.Run(want, func(t *testing.T) { expectRefused(t, testdb.OnPool(s.Database, pool, stockCapabilities), want) })
 	}
 }
 

@@ -73,7 +73,7 @@ func (t *target) shape() *output.Shape {
 // Load loads cfg's file with a fake in place of every database, and closes the
 // registry when the test ends. It stops the test if the file has a problem.
 //
-// A [onprest.Source.DB] is never touched, so it may be a nil *sql.DB.
+// [onprest.Source.DB] is never touched, so it may be a nil *sql.DB.
 // [onprest.Source.Credentials] and the other hooks are called for each call.
 func Load(t T, cfg onprest.Config) (*onprest.Registry, *Fake) {
 	t.Helper()

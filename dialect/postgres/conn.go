@@ -89,7 +89,8 @@ func (c *conn) setUp(ctx context.Context) error {
 	for _, cmd := range []command{beginRead, begin, commit, rollback, noJIT, c.settings.command} {
 		c.wire.SendParse(&pgproto3.Parse{Name: cmd.name, Query: cmd.sql})
 	}
-	return nil // They go out with the first request.
+	// Sent with the first request, they would take a snapshot before its BEGIN could set the isolation level.
+	return c.exchange(ctx, nil)
 }
 
 // queue adds a command to the next exchange.

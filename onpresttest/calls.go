@@ -96,12 +96,29 @@ func (f *Fake) list(tx *transaction) *transaction {
 	return tx
 }
 
-// plainObject copies a call's parameters, with their integers as a test would write them.
-func plainObject(params schema.Object) map[string]any {
-	return schema.Plain(params, func(number json.Number) any {
-		if n, err := number.Int64(); err == nil {
+func plainObject(members schema.Object) map[string]any {
+	object := make(map[string]any, len(members))
+	for _, m := range members {
+		object[m.Name] = plain(m.Value)
+	}
+	return object
+}
+
+// plain copies a JSON value, with its integers as a test would write them.
+func plain(v any) any {
+	switch v := v.(type) {
+	case json.Number:
+		if n, err := v.Int64(); err == nil {
 			return n
 		}
-		return number
-	}).(map[string]any)
+	case schema.Object:
+		return plainObject(v)
+	case []any:
+		items := make([]any, len(v))
+		for i, item := range v {
+			items[i] = plain(item)
+		}
+		return items
+	}
+	return v
 }

@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"encoding/json"
 	"slices"
 	"strconv"
 	"sync"
@@ -36,13 +35,55 @@ func (r *rule) prepareLibrary() error {
 
 func (r *rule) validate(value any) *jsonschema.EvaluationResult {
 	s := r.validators.Get().(*jsonschema.Schema)
-	result := s.Validate(asMaps(value))
+	result := s.Validate(value)
 	r.validators.Put(s)
 	return result
 }
 
-// asMaps returns a value as the library takes it.
-func asMaps(value any) any { return Plain(value, func(n json.Number) any { return n }) }
+// plainCopies holds a value's objects and arrays as the library takes them, each under
+// the address of its first part. The library may be asked at every depth of one value.
+type plainCopies map[any]any
+
+// of returns value with a map for each object.
+func (known *plainCopies) of(value any) any {
+	switch v := value.(type) {
+	case []any:
+		if len(v) == 0 {
+			return value
+		}
+		return known.once(&v[0], func() any {
+			items := make([]any, len(v))
+			for i, item := range v {
+				items[i] = known.of(item)
+			}
+			return items
+		})
+	case Object:
+		if len(v) == 0 {
+			return map[string]any{}
+		}
+		return known.once(&v[0], func() any {
+			members := make(map[string]any, len(v))
+			for _, m := range v {
+				members[m.Name] = known.of(m.Value)
+			}
+			return members
+		})
+	default:
+		return value
+	}
+}
+
+func (known *plainCopies) once(first any, makeCopy func() any) any {
+	made := (*known)[first]
+	if made == nil {
+		if made = makeCopy(); *known == nil {
+			*known = plainCopies{}
+		}
+		(*known)[first] = made
+	}
+	return made
+}
 
 func compileDocument(document []byte) (*jsonschema.Schema, error) {
 	c := jsonschema.NewCompiler().SetAssertFormat(true)

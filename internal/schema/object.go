@@ -121,25 +121,3 @@ func separated(dst []byte, index int) []byte {
 	}
 	return dst
 }
-
-// Plain copies a value of an [Object] with a map for each object, and with what number makes of each number.
-func Plain(value any, number func(json.Number) any) any {
-	switch v := value.(type) {
-	case json.Number:
-		return number(v)
-	case []any:
-		items := make([]any, len(v))
-		for i, item := range v {
-			items[i] = Plain(item, number)
-		}
-		return items
-	case Object:
-		members := make(map[string]any, len(v))
-		for _, m := range v {
-			members[m.Name] = Plain(m.Value, number)
-		}
-		return members
-	default:
-		return value
-	}
-}

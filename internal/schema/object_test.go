@@ -45,6 +45,23 @@ func TestAnObjectHoldsWhatWasSent(t *testing.T) {
 	})
 }
 
+func asMaps(value any) any { return new(plainCopies).of(value) }
+
+func TestAKeywordAtEveryDepthCostsTheInputOnce(t *testing.T) {
+	in := mustCompile(t, "properties: {p: {$ref: '#'}, d: {}}\nmaxProperties: 2")
+	allocations := func(depth int) float64 {
+		data := []byte(strings.Repeat(`{"p":`, depth) + `{"d":[` + strings.Repeat(`{"a":1},`, 5000) + `0]}` + strings.Repeat("}", depth))
+		return testing.AllocsPerRun(1, func() {
+			if _, err := in.FromJSON(data, Limits{}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	if shallow, deep := allocations(1), allocations(29); deep > 1.5*shallow {
+		t.Errorf("%v allocations under one level, and %v under 29", shallow, deep)
+	}
+}
+
 func TestARefusedInputLeavesNothingToTheNext(t *testing.T) {
 	in := mustCompile(t, "additionalProperties: true")
 	for _, cut := range []string{`{"a":1,"b":[2,{"c":3,`, `{"a":[1,2,` + strings.Repeat("[", 2000), `{"a":1,"a":2}`} {

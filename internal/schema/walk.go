@@ -13,6 +13,7 @@ type walker struct {
 	findings
 	// faulty says that the value holds an unreadable, perhaps where no rule leads.
 	faulty  bool
+	copies  plainCopies
 	scratch [64]byte
 }
 
@@ -24,6 +25,7 @@ func check(r *rule, value any, faulty bool) []FieldProblem {
 	w.faulty = faulty
 	w.value(r, value)
 	fields := w.take()
+	w.copies = nil
 	walkers.Put(w)
 	return fields
 }
@@ -49,7 +51,7 @@ func (w *walker) value(r *rule, value any) {
 		w.value(r.ref, value)
 	}
 	if r.validators != nil && w.count == before && !r.bounds.surelyPass(value) {
-		if result := r.validate(value); !result.IsValid() {
+		if result := r.validate(w.copies.of(value)); !result.IsValid() {
 			w.explain(r, value, result)
 		}
 	}

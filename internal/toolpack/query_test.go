@@ -205,3 +205,9 @@ func TestPlansAreNeverCompiledToMachineCode(t *testing.T) {
 	d := newDatabase(t, "alter role current_user set jit = on", "create view v as select current_setting('jit') as jit")
 	expect(t.Context(), t, load(t, testdb.Of(d), patient), "query", "plan: {from: {schema: public, relation: v}}", `{"jit":"off"}`)
 }
+
+func TestAListFindsTheValuesOfADomainOverReal(t *testing.T) {
+	d := newDatabase(t, "create domain grams as real check (value > 0)", "create table t (weight grams)", "insert into t values (0.1), (0.2)")
+	expect(t.Context(), t, load(t, testdb.Of(d), patient), "query",
+		"plan: {from: {schema: public, relation: t}, where: {op: in, args: [{column: weight}, {value: [0.1, -1]}]}}", `{"rows":[{"weight":0.1}],"count":1}`)
+}

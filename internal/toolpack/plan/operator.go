@@ -177,8 +177,6 @@ func (c *compiler) in(at place, items []any, s *scope) (term, []term) {
 	switch _, isArray := second.Get("value").([]any); {
 	case len(items) == 2 && second.Has("query"):
 		args = append(args, c.expression(secondAt, second, s))
-	case areValues && elements == numericType && args[0].typeName == "real":
-		args = append(args, c.untyped(secondAt, literal)) // As in SQL, the list becomes real, so that 0.1 is found.
 	case areValues && elements.cast != "":
 		args = append(args, c.typed(secondAt, literal, literalType{elements.name, elements.cast + "[]"}))
 	case areValues:
@@ -206,7 +204,17 @@ func (c *compiler) in(at place, items []any, s *scope) (term, []term) {
 	if !areValues {
 		return truth("("+args[0].sql+name+"any "+set+")", args...), args
 	}
+	// SQL gives several numbers the type that they share with the operand, so that 0.1 is found among reals.
+	if elements.cast != "" && elements != boolType && strings.Contains(literal, ",") && args[0].mayBeReal() {
+		set = "case when false then array[" + args[0].sql + ", null] else " + set + " end"
+	}
 	return truth("("+args[0].sql+name+"any ("+set+"))", args[0]), args
+}
+
+// mayBeReal holds for a domain too, and for what only the server can type.
+func (t valueType) mayBeReal() bool {
+	name, _, _ := strings.Cut(t.typeName, "(")
+	return !t.untyped && t.extension == nil && !strings.HasPrefix(name, "character") && (name == "real" || types[name] == "")
 }
 
 // arrayOf is [arrayLiteral] for expressions that are values, or for one value that is an array.

@@ -168,12 +168,12 @@ var (
 	// own matches all that a statement may hold outside quoted identifiers, but for keywords.
 	own = regexp.MustCompile(`/\* \d+ \*/$|operator\(pg_catalog\.(?:[<=>+*/%-]|<>|<=|>=|\|\||->>?|@>|!?~~\*?)\)|` +
 		`::pg_catalog\.(?:text|bool|int[248]|numeric|float[48]|date|time(?:stamp(?:tz)?)?|interval|uuid|jsonb?)\b(?:\[\])?|` +
-		`pg_catalog\.count\(\*\)|\b[tc]\d+\b|\$?\b\d+\b|[(),.]`)
+		`pg_catalog\.count\(\*\)|\b[tc]\d+\b|\$?\b\d+\b|[(),.\[\]]`)
 	builtIn     = regexp.MustCompile(`pg_catalog\.(\w+)\(`)
 	placeholder = regexp.MustCompile(`\$(\d+)`)
 	keywords    = strings.Fields(`select distinct as from inner left right full cross join on where group by having order desc nulls first last
 		with union all intersect except limit offset and or not is null any exists case when then else end coalesce greatest least current_date
-		current_timestamp within filter over partition rows range groups between unbounded preceding following current row`)
+		current_timestamp within filter over partition rows range groups between unbounded preceding following current row array false`)
 )
 
 // unsafePart says what a statement holds that is neither a quoted identifier nor the

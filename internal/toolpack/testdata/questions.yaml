@@ -150,6 +150,21 @@ another extension's operators, and a list of reals:
       - {op: "=", args: [{op: "||", args: [{column: shelf}, {value: y}]}, {value: home.s1.y}], as: c}
       - {op: in, args: [{column: weight}, {value: [0.1, 0.3]}], as: d}
     order_by: [*id]
+lists of numbers take the type that SQL gives them:
+  sql: >-
+    select weight in (0.1) a, abs(weight) in (0.1, 0.3) b, weight + weight not in (0.2, 0.6) c, weight in (1e50) d,
+    abs(id) in (1.0, 2.5) e, id::real + 16777215::real in (16777217, 1) f, weight in (0.1, null) g from product order by id
+  plan:
+    from: *product
+    select:
+      - {op: in, args: [&weight {column: weight}, {value: 0.1}], as: a}
+      - {op: in, args: [{fn: abs, args: [*weight]}, {value: [0.1, 0.3]}], as: b}
+      - {op: not in, args: [{op: +, args: [*weight, *weight]}, {value: 0.2}, {value: 0.6}], as: c}
+      - {op: in, args: [*weight, {value: [1e50]}], as: d}
+      - {op: in, args: [{fn: abs, args: [*id]}, {value: [1.0, 2.5]}], as: e}
+      - {op: in, args: [{op: +, args: [{cast: *id, to: real}, {cast: {value: 16777215}, to: real}]}, {value: [16777217, 1]}], as: f}
+      - {op: in, args: [*weight, {value: [0.1, null]}], as: g}
+    order_by: [*id]
 JSON and arrays:
   sql: >-
     select (profile ->> 'age')::int age, profile -> 'langs' -> 1 lang, profile @> '{"langs": ["l1"]}' a, tags @> '{t1,all}' b,

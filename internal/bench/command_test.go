@@ -54,9 +54,9 @@ func (j *job) byClient(b *testing.B) way {
 	case "pgx":
 		// Debian's psql on PATH is a Perl script that finds this one, and would be timed with it.
 		direct, _ := filepath.Glob("/usr/lib/postgresql/*/bin/psql")
-		w = process(b, "client", append(direct, "psql")[0], "--no-psqlrc", "--csv", "--command", j.script, url)
+		w = process(b, "client", append(direct, "psql")[0], "--no-psqlrc", "--csv", "--tuples-only", "--quiet", "--command", j.script, url)
 	case "mysql":
-		w = process(b, "client", "mariadb", "--no-defaults", "--skip-ssl", "--batch", "--default-character-set=utf8mb4", "--execute", j.script,
+		w = process(b, "client", "mariadb", "--no-defaults", "--skip-ssl", "--batch", "--skip-column-names", "--default-character-set=utf8mb4", "--execute", j.script,
 			fmt.Sprint("--host=", s["host"]), fmt.Sprint("--port=", s["port"]), fmt.Sprint("--user=", s["user"]), fmt.Sprint("--password=", s["password"]), fmt.Sprint(s["name"]))
 	default:
 		w = process(b, "client", "sqlite3", "-init", os.DevNull, "-batch", "-csv", "-cmd", ".timeout 5000", fmt.Sprint(s["path"]), j.script)

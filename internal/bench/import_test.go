@@ -142,16 +142,16 @@ func insertEach(pool *sql.DB, path string) (count int64, _ error) {
 	return 0, err
 }
 
-func (im *importer) copy(b *testing.B) func(name string) (int64, error) {
+func copier(b *testing.B, db *dialecttest.Database, folder string) func(name string) (int64, error) {
 	ctx := context.Background()
-	_, url := dsn(im.db)
+	_, url := dsn(db)
 	conn, err := pgconn.Connect(ctx, url)
 	if err != nil {
 		b.Fatal(err)
 	}
 	b.Cleanup(func() { _ = conn.Close(ctx) })
 	return func(name string) (int64, error) {
-		file, err := os.Open(filepath.Join(im.folder, name))
+		file, err := os.Open(filepath.Join(folder, name))
 		if err != nil {
 			return 0, err
 		}
@@ -178,7 +178,7 @@ func BenchmarkImport(b *testing.B) {
 func BenchmarkImportBesideCopy(b *testing.B) {
 	im := newImporter(b)
 	f := writeOrders(b, im.folder, 100_000, 0)
-	race(b, im.runner("onprest", f, im.insert), im.runner("copy", f, im.copy(b)))
+	race(b, im.runner("onprest", f, im.insert), im.runner("copy", f, copier(b, im.db, im.folder)))
 }
 
 // BenchmarkImportMillion reports how many times as long a million rows take as

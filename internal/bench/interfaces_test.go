@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"reflect"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -35,11 +36,11 @@ func raceInterfaces(b *testing.B, j *job) {
 	}
 	reg := dialecttest.Load(b, j.file)
 	b.Run("go", func(b *testing.B) {
-		runners := j.runners(b, j.inGo(b, "onprest", reg), way{name: "sqlx", ask: func(w io.Writer) error { return j.byHand(b.Context(), w, j.input) }})
-		if j.floor != nil {
-			runners = append(runners, runner{"floor", j.floor})
+		ours, byHand := j.inGo(b, "onprest", reg), way{name: "sqlx", ask: func(w io.Writer) error { return j.byHand(b.Context(), w, j.input) }}
+		if !j.writes && !reflect.DeepEqual(j.content(b, ours), j.content(b, byHand)) {
+			b.Fatal("onprest and sqlx give different rows")
 		}
-		race(b, runners...)
+		race(b, append(j.runners(b, ours, byHand), j.others...)...)
 	})
 	b.Run("http", func(b *testing.B) {
 		j.race(b, j.throughHandler(b, "onprest", reg), j.overHTTP(b, "sqlx", listen(b, j.handlerByHand())))
@@ -53,43 +54,6 @@ func raceInterfaces(b *testing.B, j *job) {
 }
 
 func (j *job) race(b *testing.B, ways ...way) { race(b, j.runners(b, ways...)...) }
-
-// runners check that one answer is whole, and then that each is as long as that one.
-func (j *job) runners(b *testing.B, ways ...way) (runners []runner) {
-	for _, w := range ways {
-		var first bytes.Buffer
-		if err := w.ask(&first); err != nil || !j.isWhole(first.Bytes(), w.rowMark) {
-			b.Fatalf("%s gave %.300s (%v)", w.name, &first, err)
-		}
-		ask := func() error {
-			var size counter
-			err := w.ask(&size)
-			if err == nil && int(size) != first.Len() {
-				err = fmt.Errorf("an answer has %d bytes, and the first had %d", size, first.Len())
-			}
-			return err
-		}
-		runners = append(runners, runner{w.name, crowd(j.callers, ask)})
-	}
-	return runners
-}
-
-func (j *job) isWhole(answer []byte, rowMark string) bool {
-	switch {
-	case rowMark != "":
-		return j.writes || bytes.Count(answer, []byte(rowMark)) >= j.count
-	case j.isFile:
-		return bytes.Count(answer, []byte("@example.com")) == j.count
-	}
-	return bytes.Contains(answer, fmt.Appendf(nil, `"count":%d}`, j.count)) || bytes.Contains(answer, fmt.Appendf(nil, `"count":%d,"rejected_count":0`, j.count))
-}
-
-type counter int
-
-func (c *counter) Write(p []byte) (int, error) {
-	*c += counter(len(p))
-	return len(p), nil
-}
 
 // crowd keeps so many callers at work, for 128 answers in all.
 func crowd(callers int, ask func() error) func() error {

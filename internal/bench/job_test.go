@@ -39,8 +39,8 @@ type job struct {
 	byHand func(ctx context.Context, w io.Writer, in input) error
 	// script is what one would give the engine's own client. It is empty if the command cannot do the job.
 	script string
-	// floor, if set, is the least that the driver can do.
-	floor func() error
+	// others are further ways to do it in Go, such as the least that the driver can do.
+	others []runner
 }
 
 // input has the parameters of all jobs.
@@ -99,7 +99,7 @@ func readingOrders(b *testing.B, db *dialecttest.Database, rows int) *job {
 // withFloor is for a job of reading.
 func withFloor(b *testing.B, j *job, sql string) *job {
 	discard := floor(b, j.db, positional(openSQLX(b, j.db), sql))
-	j.floor = func() error { return discard(j.count) }
+	j.others = []runner{{"floor", func() error { return discard(j.count) }}}
 	return j
 }
 

@@ -179,7 +179,7 @@ func tenantBySetting(b *testing.B, db *dialecttest.Database, rows int) *job {
 	return j
 }
 
-// Each call on the host's pool takes a transaction. So does sqlx here.
+// Each call on the host's pool takes a transaction. So does sqlx here, and "plain" is sqlx with none.
 func onHostPool(b *testing.B, db *dialecttest.Database, rows int) *job {
 	pool, err := db.OpenPool(db.Source)
 	if err != nil {
@@ -188,6 +188,8 @@ func onHostPool(b *testing.B, db *dialecttest.Database, rows int) *job {
 	b.Cleanup(func() { _ = pool.Close() })
 	j := readingOrders(b, db, rows)
 	j.file.Sources, j.script = map[string]onprest.Source{"primary": {DB: pool}}, ""
+	plain := j.byHand
+	j.others = []runner{{"plain", func() error { return plain(b.Context(), io.Discard, j.input) }}}
 	j.byHand = selectInTransaction(openSQLX(b, db), func(context.Context, *sqlx.Tx) error { return nil })
 	return j
 }
@@ -216,13 +218,14 @@ func planning(b *testing.B, db *dialecttest.Database, rows int) *job {
 	return j
 }
 
-// importing loads one file again and again, so its table has no key.
+// importing loads one file again and again, so its table has no key. By hand, it takes a savepoint
+// for each row to keep the good ones and report the bad. COPY, which is also psql's way, does neither.
 func importing(b *testing.B, db *dialecttest.Database, rows int) *job {
 	db.Exec(b, "create table imported (like orders)")
 	b.Cleanup(func() { db.Exec(b, "drop table imported") })
 	x, folder := openSQLX(b, db), b.TempDir()
 	file := writeOrders(b, folder, rows, 0)
-	path := filepath.Join(folder, file.name)
+	path, copyIn := filepath.Join(folder, file.name), copier(b, db, folder)
 	return &job{
 		db: db, file: withPack(db.Config("")), capability: "pg_insert", input: importOf(file.name), workspace: folder, count: rows, writes: true,
 		byHand: func(_ context.Context, w io.Writer, _ input) error {
@@ -230,5 +233,9 @@ func importing(b *testing.B, db *dialecttest.Database, rows int) *job {
 			return writeCount(w, count, err)
 		},
 		script: `\copy imported from '` + path + `' (format csv, header)`,
+		others: []runner{{"copy", func() error {
+			count, err := copyIn(file.name)
+			return expectRows(int(count), rows, err)
+		}}},
 	}
 }

@@ -33,7 +33,7 @@ const (
 	CodeOutputInvalid         Code = "OUTPUT_INVALID"         // the result broke its declaration
 	CodeOutcomeUnknown        Code = "OUTCOME_UNKNOWN"        // a commit's fate is not known
 	CodeDependencyUnavailable Code = "DEPENDENCY_UNAVAILABLE" // no connection
-	CodeInternalError         Code = "INTERNAL_ERROR"         // a bug
+	CodeInternalError         Code = "INTERNAL_ERROR"         // a bug, or a misuse of the API
 )
 
 // Error is a failed call. Its text and its JSON hold no SQL, credential, path or

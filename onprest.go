@@ -2,7 +2,8 @@
 //
 // A capability file lists the operations. Each is one SQL statement with a
 // declared input, a declared output and a policy. A caller gives parameters and
-// gets columns; it never sees SQL or credentials.
+// gets columns; it never sees SQL or credentials. The file's keys are in
+// docs/capability-file.md.
 //
 // # Loading
 //
@@ -38,7 +39,8 @@
 // them join a transaction of the host's. [WithValue] carries a tenant or a user
 // to a statement, and [Source] takes the host's own pool or a login for each
 // call. [Config] has the hooks for authorization, audit and logs. For unit
-// tests without a database, see package onpresttest.
+// tests without a database, see package onpresttest. The packages under adapter
+// serve a registry over HTTP and MCP, and report its calls to OpenTelemetry.
 package onprest
 
 import (

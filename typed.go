@@ -15,8 +15,8 @@ import (
 // Query is a capability that gives rows, bound to Go types. It is safe for
 // concurrent use. Every error of its calls is an [*Error].
 type Query[In, Row any] struct {
-	binding[In]
-	rows *typed.Rows[Row]
+	bound binding[In]
+	rows  *typed.Rows[Row]
 }
 
 // Page is the rows of one call.
@@ -63,7 +63,7 @@ func Bind[In, Row any](reg *Registry, name string) (*Query[In, Row], error) {
 // Call returns up to max_rows rows, and says whether there were more.
 func (q *Query[In, Row]) Call(ctx context.Context, in In) (Page[Row], error) {
 	list := q.rows.List()
-	result, err := q.execute(ctx, in, list, false)
+	result, err := q.bound.execute(ctx, in, list, false)
 	if err != nil {
 		return Page[Row]{}, err
 	}
@@ -73,7 +73,7 @@ func (q *Query[In, Row]) Call(ctx context.Context, in In) (Page[Row], error) {
 // All returns every row. More than max_rows are [CodeLimitExceeded].
 func (q *Query[In, Row]) All(ctx context.Context, in In) ([]Row, error) {
 	list := q.rows.List()
-	if _, err := q.execute(ctx, in, whole{list, q.capability}, false); err != nil {
+	if _, err := q.bound.execute(ctx, in, whole{list, q.bound.capability}, false); err != nil {
 		return nil, err
 	}
 	return list.Items, nil
@@ -83,7 +83,7 @@ func (q *Query[In, Row]) All(ctx context.Context, in In) ([]Row, error) {
 // [CodeLimitExceeded]; either way a write is rolled back.
 func (q *Query[In, Row]) One(ctx context.Context, in In) (row Row, _ error) {
 	list := q.rows.List()
-	if _, err := q.execute(ctx, in, &single{Writer: list, c: q.capability}, false); err != nil {
+	if _, err := q.bound.execute(ctx, in, &single{Writer: list, c: q.bound.capability}, false); err != nil {
 		return row, err
 	}
 	return list.Items[0], nil
@@ -111,11 +111,11 @@ func (q *Query[In, Row]) stream(ctx context.Context, in In) iter.Seq2[Row, error
 	return func(yield func(Row, error) bool) {
 		var rows []Row
 		var err error
-		if c := q.capability; c.Writes() || c.spec.Policy.ExpectOne { // What comes later can still undo the first row.
+		if c := q.bound.capability; c.Writes() || c.spec.Policy.ExpectOne { // What comes later can still undo the first row.
 			rows, err = q.All(ctx, in)
 		} else {
 			stream := q.rows.Stream(yield)
-			if _, err = q.execute(ctx, in, stoppable{whole{stream, c}, &stream.Stopped}, true); stream.Stopped {
+			if _, err = q.bound.execute(ctx, in, stoppable{whole{stream, c}, &stream.Stopped}, true); stream.Stopped {
 				return
 			}
 		}
@@ -132,7 +132,7 @@ func (q *Query[In, Row]) stream(ctx context.Context, in In) iter.Seq2[Row, error
 }
 
 // Command is a write, bound to the Go type of its parameters. It is safe for concurrent use.
-type Command[In any] struct{ binding[In] }
+type Command[In any] struct{ bound binding[In] }
 
 // Written is what a write reports.
 type Written struct {
@@ -163,7 +163,7 @@ func BindWrite[In any](reg *Registry, name string) (*Command[In], error) {
 
 // Call runs the write. Every error is an [*Error].
 func (c *Command[In]) Call(ctx context.Context, in In) (Written, error) {
-	result, err := c.capability.call(ctx, c.input(in))
+	result, err := c.bound.capability.call(ctx, c.bound.input(in))
 	if err != nil {
 		return Written{}, err
 	}

@@ -34,7 +34,7 @@ func completeCapability(cfg *onprest.Config, withParameters bool) cobra.Completi
 		var offers []cobra.Completion
 		offer := func(word, description string) {
 			if strings.HasPrefix(word, prefix) {
-				offers = append(offers, cobra.CompletionWithDesc(harmless(word), harmless(summary(description))))
+				offers = append(offers, cobra.CompletionWithDesc(harmless(word), harmless(gist(description))))
 			}
 		}
 		if len(args) == 0 {

@@ -30,7 +30,7 @@ No database, secret or environment variable is needed.`,
 		defer reg.Close()
 		t := table{columns: []column{{name: "name"}, {name: "access"}, {name: "parameters"}, {name: "description"}}}
 		for _, c := range reg.Capabilities() {
-			t.rows = append(t.rows, []string{c.Name(), access(c), signature(c), summary(c.Description())})
+			t.rows = append(t.rows, []string{c.Name(), access(c), signature(c), gist(c.Description())})
 		}
 		_, err = io.WriteString(cmd.OutOrStdout(), t.String())
 		return err
@@ -59,5 +59,14 @@ func signature(c *onprest.Capability) string {
 // summary returns the first line of a description.
 func summary(description string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(description), "\n")
+	return line
+}
+
+// gist is [summary], but only the first sentence of a line that would not fit beside other columns.
+func gist(description string) string {
+	line := summary(description)
+	if sentence, _, several := strings.Cut(line, ". "); several && len(line) > 80 {
+		return sentence + "."
+	}
 	return line
 }

@@ -23,9 +23,7 @@ func onHostPool(t *testing.T, d *testserver.Database, options, capabilities stri
 	}
 	pool.SetMaxOpenConns(1)
 	t.Cleanup(func() { _ = pool.Close() })
-	cfg := testdb.Of(d).Config(capabilities)
-	cfg.Sources = map[string]onprest.Source{"primary": {DB: pool}}
-	return cfg, pool
+	return testdb.OnPool(testdb.Of(d), pool, capabilities), pool
 }
 
 func TestHostPool(t *testing.T) {

@@ -11,7 +11,6 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/onprest-go/onprest"
-	"github.com/onprest-go/onprest/dialect"
 	"github.com/onprest-go/onprest/dialect/dialecttest"
 	"github.com/onprest-go/onprest/internal/testdb"
 	"github.com/onprest-go/onprest/internal/testserver"
@@ -29,12 +28,6 @@ func hostPool(t *testing.T, d *testserver.Database, options string, size int) *s
 	return pool
 }
 
-func onPool(db *dialecttest.Database, pool dialect.Pool, capabilities string) onprest.Config {
-	cfg := db.Config(capabilities)
-	cfg.Sources = map[string]onprest.Source{"primary": {DB: pool}}
-	return cfg
-}
-
 func TestHostPoolIsLeftAsItWas(t *testing.T) {
 	d := shared(t).NewDatabase(t)
 	newLedger(t, d, "t", "current_setting('app.tenant', true)")
@@ -49,7 +42,7 @@ func TestHostPoolIsLeftAsItWas(t *testing.T) {
 	}
 	before := session()
 	db := testdb.Of(d).With(tenantSetting).With(dialecttest.Keys{"time_zone": "Asia/Tokyo"})
-	reg := dialecttest.Load(t, onPool(db, sqlx.NewDb(pool, "pgx"), ledger+
+	reg := dialecttest.Load(t, testdb.OnPool(db, sqlx.NewDb(pool, "pgx"), ledger+
 		testdb.Declare("zone", "select current_setting('TimeZone') as zone, set_config('work_mem', '77MB', false) as m", "", "")))
 	ctx := onprest.WithValue(t.Context(), "tenant", "t7")
 	for name, want := range map[string]string{
@@ -135,7 +128,7 @@ func wrappedPool(t *testing.T, w wrapper) *sql.DB {
 
 func TestWrappedDriver(t *testing.T) {
 	d := newNotes(t, shared(t))
-	reg := dialecttest.Load(t, onPool(testdb.Of(d), wrappedPool(t, wrapper{dsn: d.DSN()}), notes))
+	reg := dialecttest.Load(t, testdb.OnPool(testdb.Of(d), wrappedPool(t, wrapper{dsn: d.DSN()}), notes))
 	dialecttest.Expect(t, reg, "add", id(4), oneChanged)
 	dialecttest.Expect(t, reg, "get", id(4), `{"rows":[{"id":4}],"count":1}`)
 }
@@ -147,7 +140,7 @@ func TestUnfitHostPools(t *testing.T) {
 		"client_encoding=UTF8":           hostPool(t, d, "&client_encoding=LATIN1", 1),
 		"standard_conforming_strings=on": hostPool(t, d, "&standard_conforming_strings=off", 1),
 	} {
-		reg, err := onprest.Load(onPool(testdb.Of(d), pool, notes))
+		reg, err := onprest.Load(testdb.OnPool(testdb.Of(d), pool, notes))
 		if err == nil {
 			t.Errorf("it loaded, want %q (Close: %v)", want, reg.Close())
 		} else if !strings.Contains(err.Error(), want) {

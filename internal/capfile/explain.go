@@ -46,6 +46,8 @@ func (s *Source) Explain(connectErr error) string {
 			"write the file without one, with printf in place of echo")
 	case s.Connect.Password == "":
 		parts = append(parts, "the source has no password; if the user needs one, add password_file")
+	case s.tlsMode == tlsmode.Disable: // MySQL words a missing TLS as it does a wrong password.
+		parts = append(parts, "check the user and the password, and if the server demands TLS of this user, add tls.mode")
 	default:
 		parts = append(parts, "check the user and the password"+s.certificateAdvice())
 	}

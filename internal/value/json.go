@@ -113,11 +113,6 @@ func AppendText(dst []byte, v *dialect.Value) ([]byte, error) {
 	return append(dst, v.Bytes...), nil
 }
 
-// IsJSON reports whether text is one JSON value.
-func IsJSON(text []byte) bool {
-	return jsontext.Value(text).IsValid(repeatedKeys...)
-}
-
 // Text returns s as a value without copying it. That is sound because nothing
 // writes to the bytes of a value.
 func Text(s string) dialect.Value {

@@ -107,7 +107,7 @@ func TestOtherKinds(t *testing.T) {
 		}
 	}
 	for _, text := range []string{"", "{", "1 2", `1,"x":2`, "NaN", "\"\xff\""} {
-		if got, err := spell(t, dialect.Value{Kind: dialect.JSON, Bytes: []byte(text)}); err == nil || value.IsJSON([]byte(text)) {
+		if got, err := spell(t, dialect.Value{Kind: dialect.JSON, Bytes: []byte(text)}); err == nil {
 			t.Errorf("%q passed as the JSON %s", text, got)
 		}
 	}

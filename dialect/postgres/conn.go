@@ -86,10 +86,11 @@ func (c *conn) setUp(ctx context.Context) error {
 	if c.named = row[0] == strconv.FormatUint(uint64(c.pg.PID()), 10); !c.named {
 		return nil
 	}
-	for _, cmd := range []command{beginRead, begin, commit, rollback, noJIT, c.settings.command} {
+	for _, cmd := range []command{beginRead, begin, commit, rollback, c.settings.command} {
 		c.wire.SendParse(&pgproto3.Parse{Name: cmd.name, Query: cmd.sql})
 	}
-	// Sent with the first request, they would take a snapshot before its BEGIN could set the isolation level.
+	c.queue(sessionNoJIT)
+	// Sent with the first request, these would take a snapshot before its BEGIN could set the isolation level.
 	return c.exchange(ctx, nil)
 }
 

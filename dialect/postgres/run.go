@@ -101,7 +101,7 @@ func (r *reply) queueOpening(ctx context.Context, witness *command) {
 	default:
 		r.ahead = 0 // A failure dooms the whole transaction, so no savepoint is needed.
 	}
-	if !write && r.Statement.Text != "" {
+	if !write && r.Statement.Text != "" && !c.named {
 		c.queue(noJIT)
 		r.ahead++
 	}

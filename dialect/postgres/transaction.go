@@ -17,8 +17,10 @@ var (
 	begin     = command{"onprest_begin", "begin"}
 	commit    = command{"onprest_commit", "commit"}
 	rollback  = command{"onprest_rollback", "rollback"}
-	// The server cannot be stopped while it compiles a statement, which for a caller's large plan takes seconds.
-	noJIT = command{"onprest_no_jit", "set local jit = off"}
+	// The server cannot be stopped while it compiles a statement, which for a large one takes seconds.
+	// A session that others use too is left as it is, except for the length of a caller's plan.
+	sessionNoJIT = command{sql: "set jit = off"}
+	noJIT        = command{sql: "set local jit = off"}
 
 	savepoint  = command{sql: "savepoint onprest"}
 	rollbackTo = command{sql: "rollback to savepoint onprest"}

@@ -22,7 +22,8 @@ type runner struct {
 // and how many times as fast it is as each of the others.
 func race(b *testing.B, runners ...runner) {
 	b.Helper()
-	const turn = 5 * time.Millisecond
+	// A slow job gets more time than -benchtime, so that there is a median to take.
+	const turn, leastRounds, patience = 5 * time.Millisecond, 9, 10 * time.Second
 	times := make([][]float64, len(runners))
 	round := func() {
 		for i, r := range runners {
@@ -38,6 +39,9 @@ func race(b *testing.B, runners ...runner) {
 	round()
 	clear(times) // That one warmed the connections.
 	for b.Loop() {
+		round()
+	}
+	for start := time.Now(); len(times[0]) < leastRounds && time.Since(start) < patience; {
 		round()
 	}
 	b.ReportMetric(median(times[0]), "ns/op")

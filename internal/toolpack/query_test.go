@@ -203,7 +203,14 @@ func TestFewPlansStayPrepared(t *testing.T) {
 
 func TestPlansAreNeverCompiledToMachineCode(t *testing.T) {
 	d := newDatabase(t, "alter role current_user set jit = on", "create view v as select current_setting('jit') as jit")
-	expect(t.Context(), t, load(t, testdb.Of(d), patient), "query", "plan: {from: {schema: public, relation: v}}", `{"jit":"off"}`)
+	hosted := configure(testdb.Of(d), patient, "")
+	hosted.Sources = map[string]onprest.Source{"primary": {DB: d.Owner}}
+	direct := dialecttest.Load(t, configure(testdb.Of(d), patient, "capabilities: {reviewed: {executor: {sql: select jit from v}, output: {data: {}}}}"))
+	dialecttest.Expect(t, direct, "reviewed", nil, `{"rows":[{"jit":"off"}],"count":1}`)
+	pooled := load(t, testdb.Of(d).With(dialecttest.Keys{"host": "127.0.0.1", "port": testserver.PgBouncer(t, d)}), patient)
+	for _, reg := range []*onprest.Registry{direct, dialecttest.Load(t, hosted), pooled} {
+		expect(t.Context(), t, reg, "query", "plan: {from: {schema: public, relation: v}}", `{"jit":"off"}`)
+	}
 }
 
 func TestAListFindsTheValuesOfADomainOverReal(t *testing.T) {

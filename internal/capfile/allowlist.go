@@ -102,7 +102,7 @@ func (r *reader) readColumnLists(m *mapping, key string, allowed []qualifiedName
 	lists = map[objectName][]scalar{}
 	for _, q := range r.qualifiedNames(tables) {
 		if len(allowed) > 0 && !isAllowed[q.objectName] {
-			r.report(q.pos, "%s is not in allowed_tables%s", shorten(q.text), suggestOrList(q.text, texts))
+			r.report(q.pos, "%s is not in allowed_tables%s", shorten(q.text), yamltree.SuggestOrList(q.text, texts))
 		}
 		lists[q.objectName], _ = r.words(byText[q.text], "id, name")
 	}

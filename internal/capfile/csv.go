@@ -60,7 +60,7 @@ func (r *reader) readFileColumns(m *mapping, declared *yamltree.Node) (columns [
 	}
 	for _, v := range words {
 		if names != nil && !slices.Contains(names, v.text) {
-			r.report(v.pos, "columns names %q, which is not a declared column%s", shorten(v.text), suggestOrList(v.text, names))
+			r.report(v.pos, "columns names %q, which is not a declared column%s", shorten(v.text), yamltree.SuggestOrList(v.text, names))
 			continue
 		}
 		columns = append(columns, v.text)

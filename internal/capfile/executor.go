@@ -96,7 +96,7 @@ func (r *reader) readAllow(m *mapping, e *executor) (known bool) {
 			}
 		default:
 			if !slices.Contains(allowWords, word.text) {
-				r.report(word.pos, "unknown word %q in allow%s", shorten(word.text), suggestOrList(word.text, allowWords))
+				r.report(word.pos, "unknown word %q in allow%s", shorten(word.text), yamltree.SuggestOrList(word.text, allowWords))
 				known = false
 			}
 		}
@@ -117,7 +117,7 @@ func (r *reader) findSource(m *mapping) declaredSource {
 	if name.known {
 		declared, ok := r.sources[name.text]
 		if !ok && !r.sourcesInDoubt {
-			r.report(name.pos, "there is no source %q%s", shorten(name.text), suggestOrList(name.text, r.sourceNames))
+			r.report(name.pos, "there is no source %q%s", shorten(name.text), yamltree.SuggestOrList(name.text, r.sourceNames))
 			if len(r.sourceNames) == 1 {
 				// The statement can be meant for no other engine.
 				declared.engines = r.sources[r.sourceNames[0]].engines
@@ -130,7 +130,7 @@ func (r *reader) findSource(m *mapping) declaredSource {
 	case len(r.sourceNames) == 1:
 		return r.sources[r.sourceNames[0]]
 	case m.lacks("source"):
-		r.report(m.pos, "source is missing, and the file has several%s", suggestOrList("", r.sourceNames))
+		r.report(m.pos, "source is missing, and the file has several%s", yamltree.SuggestOrList("", r.sourceNames))
 	}
 	return declaredSource{}
 }

@@ -93,7 +93,7 @@ func (m *mapping) refuse(f yamltree.Field) {
 		mend = "; if it is a parameter, move it under params"
 		m.obscured = true
 	default:
-		mend = "; use " + oneOf(s.keys)
+		mend = "; use " + yamltree.OneOf(s.keys)
 	}
 	m.r.report(f.Pos, "unknown key %q in %s%s", shorten(key), s.name, mend)
 }

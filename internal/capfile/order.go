@@ -113,7 +113,7 @@ func (r *reader) bindOrders(e *executor, c *Capability) (ok bool) {
 		case p.Nullable:
 			r.report(p.Pos, "%s chooses an order, so it cannot be null; make one of its choices the default", name)
 		case !slices.Equal(enum, slices.Sorted(slices.Values(choices))):
-			r.report(p.Pos, "the enum of %s must list its choices under order_by, which are %s; make them agree", name, shorten(oneOf(choices)))
+			r.report(p.Pos, "the enum of %s must list its choices under order_by, which are %s; make them agree", name, shorten(yamltree.OneOf(choices)))
 		default:
 			c.OrderBy = append(c.OrderBy, Order{Property: p, Choices: choices})
 		}

@@ -95,7 +95,7 @@ func (r *reader) checkRequired(required *yamltree.Node, columns []yamltree.Field
 	}
 	for _, item := range required.Items {
 		if !declared[item.Text] {
-			r.report(item.Pos, "required names %q, which is not a declared column%s", shorten(item.Text), suggestOrList(item.Text, names))
+			r.report(item.Pos, "required names %q, which is not a declared column%s", shorten(item.Text), yamltree.SuggestOrList(item.Text, names))
 		}
 	}
 }

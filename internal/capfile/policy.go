@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/onprest-go/onprest/internal/schema"
+	"github.com/onprest-go/onprest/internal/yamltree"
 	"github.com/onprest-go/onprest/sqlcheck"
 )
 
@@ -127,6 +128,6 @@ func (r *reader) readExpect(m *mapping, p *Policy) {
 	case v.text == "conflict":
 		p.NoneIsConflict = true
 	default:
-		r.report(v.pos, "unknown on_none%s", suggestOrList(v.text, []string{"not_found", "conflict"}))
+		r.report(v.pos, "unknown on_none%s", yamltree.SuggestOrList(v.text, []string{"not_found", "conflict"}))
 	}
 }

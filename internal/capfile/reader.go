@@ -84,11 +84,3 @@ func shorten(s string) string {
 	}
 	return s[:end] + "..."
 }
-
-// oneOf lists choices as "a, b or c".
-func oneOf(words []string) string {
-	if len(words) < 2 {
-		return strings.Join(words, "")
-	}
-	return strings.Join(words[:len(words)-1], ", ") + " or " + words[len(words)-1]
-}

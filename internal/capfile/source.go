@@ -75,7 +75,7 @@ func (r *reader) checkHostNames(pos Pos) {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		if _, ok := r.sources[name]; !ok {
-			r.report(pos, "Config.Sources names %q, which is no source of this file%s", shorten(name), suggestOrList(name, r.sourceNames))
+			r.report(pos, "Config.Sources names %q, which is no source of this file%s", shorten(name), yamltree.SuggestOrList(name, r.sourceNames))
 		}
 	}
 }
@@ -157,27 +157,16 @@ func (r *reader) findEngine(m *mapping, driver scalar) (engine dialect.Traits, k
 	}
 	switch {
 	case m.lacks("driver"):
-		r.report(m.pos, "driver is missing; add one of %s", oneOf(drivers))
+		r.report(m.pos, "driver is missing; add one of %s", yamltree.OneOf(drivers))
 	case !driver.known:
 	case slices.Contains(builtinDrivers, driver.text):
 		r.report(driver.pos, "the %s dialect is not loaded; add %[1]s.New() to Config.Dialects", driver.text)
 	case driverAliases[driver.text] != "":
 		r.report(driver.pos, "unknown driver; did you mean %q?", driverAliases[driver.text])
 	default:
-		r.report(driver.pos, "unknown driver%s", suggestOrList(driver.text, drivers))
+		r.report(driver.pos, "unknown driver%s", yamltree.SuggestOrList(driver.text, drivers))
 	}
 	return dialect.Traits{}, false
-}
-
-func suggestOrList(word string, known []string) string {
-	if mend := yamltree.Suggest(word, known); mend != "" {
-		return mend
-	}
-	const most = 10
-	if len(known) > most {
-		return "; use one such as " + oneOf(known[:most])
-	}
-	return "; use " + oneOf(known)
 }
 
 func (m *mapping) forbidForeignKeys(engine dialect.Traits) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/onprest-go/onprest/internal/secret"
 	"github.com/onprest-go/onprest/internal/tlsmode"
+	"github.com/onprest-go/onprest/internal/yamltree"
 )
 
 var modeNames = []string{
@@ -43,7 +44,7 @@ func (r *reader) readTLS(m *mapping, a address, s *Source) {
 	mode := set["mode"]
 	switch {
 	case mode.known && !slices.Contains(modeNames, mode.text):
-		r.report(mode.pos, "unknown tls mode; use %s (none falls back to plaintext)", oneOf(modeNames))
+		r.report(mode.pos, "unknown tls mode; use %s (none falls back to plaintext)", yamltree.OneOf(modeNames))
 		return
 	case strings.HasPrefix(a.host.text, "/") && first.given:
 		r.report(first.pos, "a Unix socket has no TLS, so %s would be ignored; remove the TLS settings", first.key)
@@ -91,7 +92,7 @@ func (r *reader) checkModeUses(mode scalar, set map[string]scalar) (ok bool) {
 	ok = true
 	for _, key := range tlsKeys.keys[1:] {
 		if v := set[key]; v.given && !slices.Contains(modesUsing[key], mode.text) {
-			r.report(v.pos, "tls mode %s would ignore %s; set the mode to %s, or remove it", mode.text, v.key, oneOf(modesUsing[key]))
+			r.report(v.pos, "tls mode %s would ignore %s; set the mode to %s, or remove it", mode.text, v.key, yamltree.OneOf(modesUsing[key]))
 			ok = false
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/onprest-go/onprest/dialect"
 	"github.com/onprest-go/onprest/internal/tlsmode"
+	"github.com/onprest-go/onprest/internal/yamltree"
 )
 
 // urlModes maps each client's words for a TLS mode. Those that allow a
@@ -156,7 +157,7 @@ func addParameter(parts map[string]string, pair string, number int) error {
 	if key == "mode" {
 		mode, ok := urlModes[strings.ToLower(value)]
 		if !ok {
-			return fmt.Errorf("the url's %s is not a TLS mode; use %s", name, oneOf(modeNames))
+			return fmt.Errorf("the url's %s is not a TLS mode; use %s", name, yamltree.OneOf(modeNames))
 		}
 		value = string(mode)
 	}

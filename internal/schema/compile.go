@@ -160,7 +160,7 @@ func (c *compiler) keywordValue(r *rule, key string, v *yamltree.Node) bool {
 			for _, f := range formats {
 				names = append(names, f.name)
 			}
-			c.report(v.Pos, "unknown format %q%s", v.Text, suggestOrList(v.Text, names))
+			c.report(v.Pos, "unknown format %q%s", v.Text, yamltree.SuggestOrList(v.Text, names))
 			return false
 		}
 	case "pattern":
@@ -181,10 +181,6 @@ func (c *compiler) keywordValue(r *rule, key string, v *yamltree.Node) bool {
 		r.fallback = &fallback{value: value}
 	}
 	return true
-}
-
-func suggestOrList(word string, known []string) string {
-	return cmp.Or(yamltree.Suggest(word, known), "; use one of: "+strings.Join(known, ", "))
 }
 
 var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
@@ -238,19 +234,20 @@ func (c *compiler) types(v *yamltree.Node) typeSet {
 		names = []*yamltree.Node{v}
 	}
 	var set typeSet
+	known := func() []string { return append(typeAny.names(), "integer") }
 	for _, n := range names {
 		switch {
 		case typeNamed(n.Text) != 0:
 			set |= typeNamed(n.Text)
 			continue
 		case n.Kind != yamltree.String:
-			c.report(n.Pos, "type must be the name of a type, or a list of them; use one of: %s", strings.Join(typeAny.names(), ", "))
+			c.report(n.Pos, "type must be the name of a type, or a list of them; use %s", yamltree.OneOf(known()))
 		case borrowedTypes[n.Text] != "":
 			c.report(n.Pos, "unknown type %q; did you mean %q?", n.Text, borrowedTypes[n.Text])
 		case formatNamed(n.Text) != nil:
 			c.report(n.Pos, "%q is a format, not a type; write type: string, format: %[1]s", n.Text)
 		default:
-			c.report(n.Pos, "unknown type %q%s", n.Text, suggestOrList(n.Text, append(typeAny.names(), "integer")))
+			c.report(n.Pos, "unknown type %q%s", n.Text, yamltree.SuggestOrList(n.Text, known()))
 		}
 		return 0
 	}

@@ -27,6 +27,26 @@ func Suggest(word string, known []string) string {
 	return fmt.Sprintf("; did you mean %q?", best)
 }
 
+// SuggestOrList is [Suggest], but lists the known words if none is near.
+func SuggestOrList(word string, known []string) string {
+	const most = 20
+	switch mend := Suggest(word, known); {
+	case mend != "":
+		return mend
+	case len(known) > most:
+		return "; use one such as " + OneOf(known[:most])
+	}
+	return "; use " + OneOf(known)
+}
+
+// OneOf lists choices as "a, b or c".
+func OneOf(words []string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " or " + words[len(words)-1]
+}
+
 func fold(s string) string { return strings.ToLower(separators.Replace(s)) }
 
 // distance counts insertions, deletions, replacements and swaps of neighbors.

@@ -50,15 +50,15 @@ const mostDigits, mostScale = 65, 30
 
 // bind returns the SQL to prepare and its arguments.
 func (c *conn) bind(p *plan, r *dialect.Request) (string, []driver.NamedValue, error) {
-	if p.concatenates && c.longestConcat < leastConcat {
-		return "", nil, link.Unfit("would cut GROUP_CONCAT short; give it group_concat_max_len=" + strconv.Itoa(leastConcat))
+	if p.concatenates && c.longestConcat < largestPacket {
+		return "", nil, link.Unfit("would cut GROUP_CONCAT short; give it group_concat_max_len=" + strconv.Itoa(largestPacket))
 	}
 	sql, args, err := link.Bind(r, p.sql, binder{p, c.zone, c.mariaDB})
 	return c.tag + sql, args, err
 }
 
-// leastConcat is the largest max_allowed_packet, which bounds a value in any case.
-const leastConcat = 1 << 30
+// largestPacket is the largest max_allowed_packet, which bounds a value in any case.
+const largestPacket = 1 << 30
 
 type binder struct {
 	*plan
@@ -84,6 +84,9 @@ func (b binder) Bind(s link.Slot) (sql string, arg driver.Value, problem string)
 		sql = "convert_tz(?, '+00:00', @@time_zone)"
 	}
 	arg, problem = argument(s.Value, b.zone)
+	if data, _ := arg.([]byte); len(data) > longestPlain {
+		sql = b.places[s.Use].widened(sql, s.Kind, b.mariaDB)
+	}
 	return sql, arg, problem
 }
 

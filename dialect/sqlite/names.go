@@ -24,20 +24,28 @@ func ownName(columns []dialect.Column, i int) string {
 // restoreNames asks the statement itself if a subquery may have renamed a column: it
 // calls one that is named true or false after its place, as in column2.
 func (c *conn) restoreNames(ctx context.Context, handle link.Conn, st *dialect.Statement, columns []dialect.Column) {
-	mayBeRenamed := false
+	var own []dialect.Column
 	for i := range columns {
-		mayBeRenamed = mayBeRenamed || strings.HasPrefix(columns[i].Name, "column"+strconv.Itoa(i+1))
+		if !strings.HasPrefix(columns[i].Name, "column"+strconv.Itoa(i+1)) {
+			continue
+		}
+		if own == nil {
+			// A statement that ends in VALUES takes no limit, and keeps the names that it has.
+			own, _ = c.describe(ctx, handle, st, "", withoutLimit(strictlyQuoted(st.SQL)), "\nlimit 0")
+		}
+		if i < len(own) && (strings.EqualFold(own[i].Name, "true") || strings.EqualFold(own[i].Name, "false")) {
+			columns[i].Name = own[i].Name
+		}
 	}
-	if !mayBeRenamed {
-		return
+}
+
+func withoutLimit(sql *sqlcheck.Statement) *sqlcheck.Statement {
+	limit := slices.IndexFunc(sql.Tokens, func(t sqlcheck.Token) bool { return t.Depth == 0 && t.Is("limit") })
+	if limit < 0 {
+		return sql
 	}
-	sql, end := strictlyQuoted(st.SQL), " limit 0"
-	if limit := slices.IndexFunc(sql.Tokens, func(t sqlcheck.Token) bool { return t.Depth == 0 && t.Is("limit") }); limit >= 0 {
-		sql, end = link.Replace(sql, limit, "limit 0 and "), ""
-	}
-	// A statement that ends in VALUES takes no limit, and keeps the names that it has.
-	own, _ := c.describe(ctx, handle, st, "", sql, end)
-	for i := range min(len(own), len(columns)) {
-		columns[i].Name = own[i].Name
-	}
+	cut := *sql
+	cut.Text, cut.Tokens = sql.Text[:sql.At(limit).Offset], sql.Tokens[:limit]
+	cut.Uses = slices.DeleteFunc(slices.Clone(sql.Uses), func(use sqlcheck.Use) bool { return use.Token > limit })
+	return &cut
 }

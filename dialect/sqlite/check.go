@@ -44,10 +44,14 @@ func (c *conn) checkHandle(ctx context.Context, handle link.Conn, write bool) er
 	if codeOf(handle.Exec(ctx, "not a statement")) == 0 {
 		return link.Unfit("is not from modernc.org/sqlite, whose errors this dialect reads")
 	}
-	settings, err := link.Table(ctx, handle, "select foreign_keys, journal_mode from pragma_foreign_keys, pragma_journal_mode")
+	settings, err := link.Table(ctx, handle, "select foreign_keys, journal_mode, '2000-01-01' from pragma_foreign_keys, pragma_journal_mode")
 	switch {
-	case err != nil || !write:
+	case err != nil:
 		return classify(err)
+	case settings[0][2] != "2000-01-01":
+		return errParsesTime()
+	case !write:
+		return nil
 	case settings[0][0] != "1":
 		return link.Unfit("does not enforce foreign keys; add _foreign_keys=1")
 	case settings[0][1] == "off":

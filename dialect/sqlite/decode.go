@@ -60,10 +60,14 @@ func (d *decoder) Decode(cells []driver.Value, values []dialect.Value) error {
 		case nil:
 			v.Kind = dialect.Null
 		default:
-			return link.Unfit("turns text into times, and loses their zones; leave out _texttotime")
+			return errParsesTime()
 		}
 	}
 	return nil
+}
+
+func errParsesTime() error {
+	return link.Unfit("turns text into times, and loses their zones; leave out _texttotime")
 }
 
 // json marks text that is JSON, and leaves other text as it is.

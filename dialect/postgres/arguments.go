@@ -1,7 +1,9 @@
 package postgres
 
 import (
+	"bytes"
 	"encoding/hex"
+	"math/big"
 	"strconv"
 
 	"github.com/onprest-go/onprest/dialect"
@@ -25,17 +27,19 @@ func (a *arguments) encode(slots []slot, args []dialect.Value) [][]byte {
 		encoded := v.Bytes
 		switch {
 		case slot.list:
-			a.scratch = appendList(a.scratch, v)
+			a.scratch = slot.appendList(a.scratch, v)
 			encoded = a.scratch[start:]
 		case v.Kind == dialect.Null:
 			encoded = nil
 		case slot.nullTest:
 			encoded = notNull
 		case v.Kind == dialect.Bool, v.Kind == dialect.Int, v.Kind == dialect.Uint:
-			a.scratch = appendItem(a.scratch, v)
+			a.scratch = slot.appendItem(a.scratch, v)
 			encoded = a.scratch[start:]
 		case len(v.Bytes) == 0:
 			encoded = notNull
+		default:
+			encoded = slot.spell(v)
 		}
 		a.values = append(a.values, encoded)
 	}
@@ -50,18 +54,18 @@ func (a *arguments) release() {
 }
 
 // appendList appends an array's literal.
-func appendList(dst []byte, list *dialect.Value) []byte {
+func (s slot) appendList(dst []byte, list *dialect.Value) []byte {
 	dst = append(dst, '{')
 	for i := 0; list.Kind == dialect.List && i < len(list.Items); i++ {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = appendItem(dst, &list.Items[i])
+		dst = s.appendItem(dst, &list.Items[i])
 	}
 	return append(dst, '}')
 }
 
-func appendItem(dst []byte, v *dialect.Value) []byte {
+func (s slot) appendItem(dst []byte, v *dialect.Value) []byte {
 	switch v.Kind {
 	case dialect.Bool:
 		return strconv.AppendBool(dst, v.Int != 0)
@@ -71,11 +75,21 @@ func appendItem(dst []byte, v *dialect.Value) []byte {
 		return hex.AppendEncode(append(dst, `\\x`...), v.Bytes)
 	}
 	dst = append(dst, '"')
-	for _, c := range v.Bytes {
+	for _, c := range s.spell(v) {
 		if c == '"' || c == '\\' {
 			dst = append(dst, '\\')
 		}
 		dst = append(dst, c)
 	}
 	return append(dst, '"')
+}
+
+// spell returns a value's text, with a whole number as bare digits where the server needs them.
+func (s slot) spell(v *dialect.Value) []byte {
+	if s.integer && (v.Kind == dialect.Float || v.Kind == dialect.Decimal) && bytes.ContainsAny(v.Bytes, ".eE") {
+		if n, ok := new(big.Rat).SetString(string(v.Bytes)); ok && n.IsInt() {
+			return n.Num().Append(nil, 10)
+		}
+	}
+	return v.Bytes
 }

@@ -35,6 +35,8 @@ type slot struct {
 	nullTest bool
 	// list marks an array that stands for the list of IN.
 	list bool
+	// integer marks one that the server reads as an integer, which has no spelling such as 2.0.
+	integer bool
 	// cast follows the placeholder in the SQL.
 	cast string
 }
@@ -142,6 +144,8 @@ func (c *conn) findTyping(ctx context.Context, st *dialect.Statement, parse func
 		}
 		if choices[i] = d.choices(i, t); len(choices[i]) > 0 {
 			best.choose(i, choices[i][0])
+		} else if t.kind == dialect.Int {
+			d.slots[i].integer, best.slots[i].integer = true, true
 		}
 	}
 	if err := parse(best.typing()); refusalOf(err) == nil {

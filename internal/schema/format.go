@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"math"
+	"regexp"
 	"strings"
 	"time"
 
@@ -43,7 +44,14 @@ var formats = []*format{
 	libraryFormat("hostname", "a host name"),
 	libraryFormat("ipv4", "an IPv4 address"),
 	libraryFormat("ipv6", "an IPv6 address"),
-	libraryFormat("duration", "an ISO 8601 duration such as P1DT2H"),
+	{"duration", typeString, dialect.Text, "must be an ISO 8601 duration such as P1DT2H", checkDuration, 0},
+}
+
+// durationForm is wider than RFC 3339's, which has no P1Y2D, fraction or sign, and so not every interval.
+var durationForm = regexp.MustCompile(`^P(?:\d+W|(?:-?\d+Y)?(?:-?\d+M)?(?:-?\d+D)?(?:T(?:-?\d+H)?(?:-?\d+M)?(?:-?\d+(?:\.\d{1,9})?S)?)?)$`)
+
+func checkDuration(dst []byte, s string) ([]byte, bool) {
+	return dst, durationForm.MatchString(s) && s != "P" && !strings.HasSuffix(s, "T")
 }
 
 func libraryFormat(name, phrase string) *format {

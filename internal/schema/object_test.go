@@ -62,6 +62,18 @@ func TestAKeywordAtEveryDepthCostsTheInputOnce(t *testing.T) {
 	}
 }
 
+func TestAWalkerKeepsNoInput(t *testing.T) {
+	in := mustCompile(t, "properties: {p: {}}\nmaxProperties: 2")
+	for range 20 { // The pool may drop one.
+		if _, err := in.FromJSON([]byte(`{"p":"secret"}`), Limits{}); err != nil {
+			t.Fatal(err)
+		}
+		if kept := walkers.Get().(*walker).copies; len(kept) > 0 {
+			t.Fatalf("it kept %v", kept)
+		}
+	}
+}
+
 func TestARefusedInputLeavesNothingToTheNext(t *testing.T) {
 	in := mustCompile(t, "additionalProperties: true")
 	for _, cut := range []string{`{"a":1,"b":[2,{"c":3,`, `{"a":[1,2,` + strings.Repeat("[", 2000), `{"a":1,"a":2}`} {

@@ -30,6 +30,8 @@ type valueType struct {
 	untyped bool
 	// dated marks what a function or a sum makes of dates and times, whose type has no name here.
 	dated bool
+	// withReal marks one of several values of which another may be real, which would make integers and decimals real too.
+	withReal bool
 }
 
 func (t valueType) isDated() bool { return t.dated || isDated(t.typeName) }
@@ -44,6 +46,8 @@ func common(terms ...term) valueType {
 			shared = t.valueType
 		case !sameExtension(shared.extension, t.extension):
 			return valueType{}
+		case t.mayBeReal():
+			shared.withReal = true
 		}
 	}
 	return shared

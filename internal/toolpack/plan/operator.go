@@ -114,7 +114,7 @@ func (c *compiler) apply(symbol string, args []term) term {
 		equal := c.binary("=", args[0], args[1])
 		return truth("coalesce("+equal.sql+", pg_catalog.num_nulls("+joined(args, ", ")+") operator(pg_catalog.=) 2)", equal, equal)
 	case len(args) == 1:
-		return term{sql: "(operator(pg_catalog.-) " + args[0].sql + ")", valueType: valueType{typeName: args[0].typeName}, weight: args[0].weight}
+		return term{sql: "(operator(pg_catalog.-) " + args[0].sql + ")", valueType: valueType{typeName: args[0].typeName, withReal: args[0].withReal}, weight: args[0].weight}
 	}
 	t := args[0]
 	for _, next := range args[1:] {
@@ -214,7 +214,7 @@ func (c *compiler) in(at place, items []any, s *scope) (term, []term) {
 // mayBeReal holds for a domain too, and for what only the server can type.
 func (t valueType) mayBeReal() bool {
 	name, _, _ := strings.Cut(t.typeName, "(")
-	return !t.untyped && t.extension == nil && !strings.HasPrefix(name, "character") && (name == "real" || types[name] == "")
+	return !t.untyped && t.extension == nil && !strings.HasPrefix(name, "character") && (t.withReal || name == "real" || types[name] == "")
 }
 
 // arrayOf is [arrayLiteral] for expressions that are values, or for one value that is an array.

@@ -168,7 +168,7 @@ func (c *compiler) read(from *source, index int) term {
 	if from.relation == nil {
 		o := from.outputs[index]
 		c.existsDepth = max(c.existsDepth, o.existsDepth)
-		return term{sql: from.alias + "." + innerName(index), valueType: valueType{typeName: o.typeName, extension: o.extension, dated: o.dated}, weight: o.weight}
+		return term{sql: from.alias + "." + innerName(index), valueType: valueType{typeName: o.typeName, extension: o.extension, dated: o.dated, withReal: o.withReal}, weight: o.weight}
 	}
 	column := &from.relation.Columns[index]
 	c.types = 31*c.types + column.TypeOID

@@ -153,7 +153,8 @@ another extension's operators, and a list of reals:
 lists of numbers take the type that SQL gives them:
   sql: >-
     select weight in (0.1) a, abs(weight) in (0.1, 0.3) b, weight + weight not in (0.2, 0.6) c, weight in (1e50) d,
-    abs(id) in (1.0, 2.5) e, id::real + 16777215::real in (16777217, 1) f, weight in (0.1, null) g from product order by id
+    abs(id) in (1.0, 2.5) e, id::real + 16777215::real in (16777217, 1) f, weight in (0.1, null) g,
+    coalesce(nullif(id, id), weight) in (0.1, 0.3) h, case when id < 0 then id else abs(weight) end in (0.1, 0.3) i from product order by id
   plan:
     from: *product
     select:
@@ -164,6 +165,8 @@ lists of numbers take the type that SQL gives them:
       - {op: in, args: [{fn: abs, args: [*id]}, {value: [1.0, 2.5]}], as: e}
       - {op: in, args: [{op: +, args: [{cast: *id, to: real}, {cast: {value: 16777215}, to: real}]}, {value: [16777217, 1]}], as: f}
       - {op: in, args: [*weight, {value: [0.1, null]}], as: g}
+      - {op: in, args: [{fn: coalesce, args: [{cast: {value: null}, to: integer}, *weight]}, {value: [0.1, 0.3]}], as: h}
+      - {op: in, args: [{case: [{when: {op: <, args: [*id, {value: 0}]}, then: *id}], else: {fn: abs, args: [*weight]}}, {value: [0.1, 0.3]}], as: i}
     order_by: [*id]
 JSON and arrays:
   sql: >-

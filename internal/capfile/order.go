@@ -114,6 +114,8 @@ func (r *reader) bindOrders(e *executor, c *Capability) (ok bool) {
 			r.report(p.Pos, "%s chooses an order, so it cannot be null; make one of its choices the default", name)
 		case !slices.Equal(enum, slices.Sorted(slices.Values(choices))):
 			r.report(p.Pos, "the enum of %s must list its choices under order_by, which are %s; make them agree", name, shorten(yamltree.OneOf(choices)))
+		case !p.Required && !p.HasDefault:
+			r.report(p.Pos, "%s chooses an order, so every call needs it; give it a default, or list it under required", name)
 		default:
 			c.OrderBy = append(c.OrderBy, Order{Property: p, Choices: choices})
 		}

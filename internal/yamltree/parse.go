@@ -180,7 +180,7 @@ func (b *builder) fields(y *yaml.Node) []Field {
 			fields = append(fields, Field{key.Text, posOf(k), value})
 			continue
 		}
-		merged, mergeAt = append(merged, b.merged(v, value)...), len(fields)
+		merged, mergeAt = b.merged(v, value), len(fields) // A second << would be a repeated key.
 	}
 	var inherited []Field
 	for _, f := range merged {

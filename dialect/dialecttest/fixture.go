@@ -28,6 +28,8 @@ type fixtureFile struct {
 	Tables []string
 	Reset  []string
 	Cases  []testCase
+	// Without names the shared cases that do not hold for the engine.
+	Without []string
 }
 
 // BuiltIn returns the fixture of postgres, mysql, mariadb, sqlite, sqlserver or oracle.
@@ -48,7 +50,8 @@ func BuiltIn(engine string) *Fixture {
 }
 
 // NewFixture joins an engine's own YAML to the cases that all engines share.
-// The files in this package's fixtures folder show the format.
+// The files in this package's fixtures folder show the format, and postgres.yaml
+// explains it. The key without lists the names of shared cases to leave out.
 func NewFixture(engine string, own []byte) (*Fixture, error) {
 	particular, err := readFixture(own)
 	if err != nil {
@@ -59,6 +62,13 @@ func NewFixture(engine string, own []byte) (*Fixture, error) {
 	common, err := readFixture([]byte(f.fill(string(text))))
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range particular.Without {
+		i := slices.IndexFunc(common.Cases, func(c testCase) bool { return c.Name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("dialecttest: fixture: without names %q, which is no shared case", name)
+		}
+		common.Cases = slices.Delete(common.Cases, i, i+1)
 	}
 	f.tables, f.reset = slices.Concat(common.Tables, particular.Tables), common.Reset
 	f.cases = slices.DeleteFunc(slices.Concat(common.Cases, particular.Cases), func(c testCase) bool {

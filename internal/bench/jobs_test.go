@@ -32,8 +32,9 @@ var kinds = []struct {
 	make    func(b *testing.B, db *dialecttest.Database, size int) *job
 }{
 	{"read", testdb.Engines, sizes, func(b *testing.B, db *dialecttest.Database, rows int) *job {
-		return withFloor(b, readingOrders(b, db, rows), selectOrders)
+		return withPrepared(b, withFloor(b, readingOrders(b, db, rows), selectOrders))
 	}},
+	{"declared", testdb.Engines, sizes[1:], declaring},
 	{"csv", testdb.Engines, sizes, exporting},
 	{"list", testdb.Engines, []int{10, 1000}, listing},
 	{"write", testdb.Engines, []int{1, 1000}, writing},
@@ -81,6 +82,36 @@ func BenchmarkJobs(b *testing.B) {
 			}
 		})
 	}
+}
+
+// withPrepared adds sqlx with a statement that it keeps prepared.
+func withPrepared(b *testing.B, j *job) *job {
+	x := openSQLX(b, j.db)
+	stmt, err := x.Preparex(positional(x, selectOrders))
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() { _ = stmt.Close() })
+	j.others = append(j.others, runner{"prepared", func() error {
+		var rows []order
+		err := stmt.SelectContext(b.Context(), &rows, j.count)
+		if err == nil {
+			_, err = json.Marshal(rows)
+		}
+		return expectRows(len(rows), j.count, err)
+	}})
+	return j
+}
+
+// declaring has each cell checked against the output's schema. By hand, nothing is checked.
+func declaring(b *testing.B, db *dialecttest.Database, rows int) *job {
+	total := map[bool]string{false: "{type: string, format: decimal}", true: "{type: number}"}[db.Source["driver"] == "sqlite"]
+	placed := map[bool]string{false: "local-date-time", true: "date-time"}[db.Source["driver"] == "postgres"]
+	j := readingOrders(b, db, rows)
+	j.file = db.Config(readCapability("read", selectOrders, "", "items: {properties: {id: {type: integer, minimum: 1}, "+
+		"customer: {type: string, maxLength: 100}, email: {type: string}, quantity: {type: integer}, total: "+total+
+		", weight: {type: number}, placed: {type: string, format: "+placed+"}, note: {type: [string, 'null']}}}"))
+	return j
 }
 
 func exporting(b *testing.B, db *dialecttest.Database, rows int) *job {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/onprest-go/onprest/dialect"
 	"github.com/onprest-go/onprest/internal/capfile"
 	"github.com/onprest-go/onprest/internal/operation"
 	"github.com/onprest-go/onprest/internal/schema"
@@ -32,7 +33,7 @@ func (s *Script) Reject(rows ...Rejection) *Script {
 			return errors.New("only a tool pack's inserts reject rows")
 		}
 		for _, row := range rows {
-			if data, _ := json.Marshal(row); !s.target.rejection.Check(data) {
+			if data, _ := json.Marshal(row); !s.target.rejection.Check(&dialect.Value{Kind: dialect.JSON, Bytes: data}) {
 				return fmt.Errorf("%s does not fit %s", data, s.target.rejection.Keywords())
 			}
 		}

@@ -29,11 +29,7 @@ func (c *converter) check(col *column, v *dialect.Value) error {
 		}
 		return &InvalidError{Column: col.name, Problem: "is null, but is declared nullable: false"}
 	}
-	if col.declared == nil || !col.declared.Constrained() {
-		return nil
-	}
-	cell, err := value.AppendJSON(nil, v)
-	if err != nil || !col.declared.Check(cell) {
+	if col.declared != nil && col.declared.Constrained() && !col.declared.Check(v) {
 		return &InvalidError{Column: col.name, Problem: "holds a value that its declared schema refuses"}
 	}
 	return nil
@@ -111,7 +107,7 @@ func toInteger(v *dialect.Value) (ok bool) {
 }
 
 func (c *converter) toString(f form, v *dialect.Value) bool {
-	if f.plainKinds().has(v.Kind) {
+	if v.Kind == dialect.Text && f.format == "" || f.plainKinds().has(v.Kind) {
 		return true
 	}
 	if integers.has(v.Kind) {

@@ -3,7 +3,9 @@ package schema
 import (
 	"encoding/json"
 	"math"
+	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/onprest-go/onprest/internal/yamltree"
 )
@@ -14,6 +16,7 @@ type bounds struct {
 	least, most       int64
 	shortest, longest int64
 	words             map[string]bool // nil without enum
+	pattern           *regexp.Regexp
 }
 
 // plainBounds returns nil unless the library has nothing else to check.
@@ -33,6 +36,10 @@ func (r *rule) plainBounds() *bounds {
 			for _, item := range f.Value.Items {
 				b.words[item.Text] = b.words[item.Text] || item.Kind == yamltree.String
 			}
+		case f.Key == "pattern":
+			if b.pattern, err = regexp.Compile(f.Value.Text); err != nil {
+				return nil
+			}
 		default:
 			return nil
 		}
@@ -46,11 +53,26 @@ func (b *bounds) surelyPass(value any) bool {
 	}
 	switch v := value.(type) {
 	case json.Number:
-		n, err := strconv.ParseInt(string(v), 10, 64)
-		return err == nil && b.words == nil && b.least <= n && n <= b.most
+		if !strings.ContainsAny(string(v), ".eE") {
+			n, err := strconv.ParseInt(string(v), 10, 64)
+			return err == nil && b.passInteger(n)
+		}
+		f, err := v.Float64()
+		return err == nil && b.passFloat(f)
 	case string:
-		size := int64(len(v)) // A character has one to four bytes.
-		return (b.words == nil || b.words[v]) && b.shortest <= (size+3)/4 && size <= b.longest
+		return b.passText(v)
 	}
 	return false
+}
+
+func (b *bounds) passInteger(n int64) bool { return b.words == nil && b.least <= n && n <= b.most }
+
+// passFloat is strict, since a number just past a bound may have been rounded to it.
+func (b *bounds) passFloat(f float64) bool {
+	return b.words == nil && float64(b.least) < f && f < float64(b.most)
+}
+
+func (b *bounds) passText(text string) bool {
+	size := int64(len(text)) // A character has one to four bytes.
+	return (b.words == nil || b.words[text]) && b.shortest <= (size+3)/4 && size <= b.longest && (b.pattern == nil || b.pattern.MatchString(text))
 }

@@ -2,7 +2,10 @@ package schema
 
 import (
 	"slices"
+	"unsafe"
 
+	"github.com/onprest-go/onprest/dialect"
+	"github.com/onprest-go/onprest/internal/value"
 	"github.com/onprest-go/onprest/internal/yamltree"
 )
 
@@ -65,8 +68,33 @@ func (c *Column) Keywords() []byte {
 func (c *Column) Constrained() bool { return c.constrained }
 
 // Check reports whether a cell that is not null meets the column's schema.
-func (c *Column) Check(cellJSON []byte) bool {
+func (c *Column) Check(cell *dialect.Value) bool {
+	if c.surelyPasses(cell) {
+		return true
+	}
+	data, err := value.AppendJSON(nil, cell)
+	if err != nil {
+		return false
+	}
 	b := newBudget(Limits{})
-	value, err := readJSON(cellJSON, &b)
-	return err == nil && check(c.rule, value, b.faulty) == nil
+	read, err := readJSON(data, &b)
+	return err == nil && check(c.rule, read, b.faulty) == nil
+}
+
+// surelyPasses spares the common cell its way through JSON.
+func (c *Column) surelyPasses(cell *dialect.Value) bool {
+	r := c.rule
+	if r.bounds == nil || r.format != nil {
+		return false
+	}
+	switch cell.Kind {
+	case dialect.Int:
+		return r.allowed&typeInteger != 0 && r.bounds.passInteger(cell.Int)
+	case dialect.Float:
+		return r.allowed&typeNumber == typeNumber && r.bounds.passFloat(cell.Float)
+	case dialect.Text, dialect.Decimal:
+		return r.allowed&typeString != 0 && r.bounds.passText(unsafe.String(unsafe.SliceData(cell.Bytes), len(cell.Bytes)))
+	default:
+		return false
+	}
 }

@@ -169,7 +169,7 @@ func TestColumns(t *testing.T) {
 		if problems != nil || !cmp.Equal(*col, tc.want, cmpopts.IgnoreUnexported(Column{})) || string(col.Keywords()) != tc.keywords {
 			t.Errorf("%s gave %q %q %v %s, %v", tc.schema, col.Type, col.Format, col.Nullable, col.Keywords(), problems)
 		}
-		if col.Constrained() != (tc.good != "") || col.Constrained() && (!col.Check([]byte(tc.good)) || col.Check([]byte(tc.bad))) {
+		if col.Constrained() != (tc.good != "") || col.Constrained() && (!col.Check(asJSON(tc.good)) || col.Check(asJSON(tc.bad))) {
 			t.Errorf("%s: wrong verdict on %s or %s", tc.schema, tc.good, tc.bad)
 		}
 	}

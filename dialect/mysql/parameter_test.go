@@ -32,11 +32,15 @@ func TestAParameterInASelectListKeepsItsValue(t *testing.T) {
 			{"case when id > 0 then :text else id end", "", "none", `"none"`, "null"},
 			{"case when id < 0 then id else (:text) end", "", "none", `"none"`, "null"},
 			{"if(id in (1, 2), id, :text)", "", "none", `"none"`, "null"},
-			{"nullif(:text, id)", "", "none", `"none"`, "null"},
+			{"upper(nullif(:text, id))", "", "none", `"NONE"`, "null"},
+			{"upper(greatest(:text, name))", "", "none", `"NONE"`, "null"},
+			{"concat(nullif(:text, ''))", "date", "2024-01-02", `"2024-01-02"`, "null"},
 			{"lag(id, 1, :text) over (order by id)", "", "none", `"none"`, "null"},
 			{"lead(id, 1, :text) over (order by id)", "", "none", `"none"`, "null"},
 			{"coalesce(:text, name)", "", "é", `"é"`, `"Leap"`},
 			{"coalesce(:text, old)", "", "é", `"é"`, `"Año"`},
+			{"concat('#', coalesce(:text, id))", "", "007", `"#007"`, `"#9007199254740993"`},
+			{"trim(both 'x' from coalesce(:text, id))", "", "none", `"none"`, `"9007199254740993"`},
 			{"upper(:text)", "", "é", `"É"`, "null"},
 			{"json_unquote(json_extract(:text, '$.a'))", "", `{"a":"b"}`, `"b"`, "null"},
 			{"coalesce(:text, 0)", "date", "2024-01-02", `"2024-01-02"`, `"0"`},
@@ -50,9 +54,10 @@ func TestAParameterInASelectListKeepsItsValue(t *testing.T) {
 			{"id = coalesce(:text, id)", "", "9007199254740992", "0", "1"},
 			{"case when id > 0 then :text else id end = id", "", "9007199254740992", "0", "null"},
 			{"least(price, :text) = 25", "", "25.00", "1", "null"},
+			{"(coalesce(:text, id)) = id", "", "9007199254740992", "0", "1"},
 		} {
-			if engine == "mariadb" && (strings.HasPrefix(c.expression, "lag") || strings.HasPrefix(c.expression, "lead")) {
-				continue // It takes no default.
+			if engine == "mariadb" && (c.format != "" || strings.Contains(c.expression, " over ")) {
+				continue // It has no default for lag and lead, and takes a date for text as it does a literal.
 			}
 			t.Run(c.expression, func(t *testing.T) {
 				declared := "text: {type: string, default: null}"
@@ -99,9 +104,34 @@ func TestAWriteStoresTextThatStandsBesideANumber(t *testing.T) {
 				t.Errorf("%s stored %q", sql, got)
 			}
 		}
-		const share = "select cast(share as decimal(9,7)) from days"
-		if got := put(t, db, "update days set share = coalesce(:v, share)", text, nil, share); got != "1.2345678" {
-			t.Errorf("a null made the float %s", got)
+	})
+}
+
+func TestAParameterDoesNotChangeTheValuesBesideIt(t *testing.T) {
+	const text, share = "{type: [string, 'null']}", "cast(share as decimal(9,7))"
+	long := strings.Repeat("x", 20000)
+	onBoth(t, func(t *testing.T, engine string) {
+		for _, c := range []struct {
+			assignment, declared string
+			value                any
+			read, want           string
+			// MariaDB types every parameter as it does a literal.
+			onlyMySQL bool
+		}{
+			{"share = coalesce(:v, share)", text, nil, share, "1.2345678", false},
+			{"id = if(id = 2, :v, id)", "{type: number}", 0.5, "id", "9007199254740993", false},
+			{"noon = coalesce(nullif(:v, ''), noon)", "{type: string, format: date}", "2024-01-02", "date(noon) = '2024-01-02'", "1", false},
+			{"days.share = coalesce(`share`, :v)", text, "1.5", share, "1.2345678", true},
+			{"price = greatest(price, coalesce(:v, 0))", text, "25.00", "price", "100.00", true},
+			{"id = id + (coalesce(:v, 0))", text, "2", "id", "9007199254740995", true},
+			{"tags = json_array(coalesce(:v, tags))", "{type: array}", []any{long}, "json_type(tags->'$[0]')", "ARRAY", true},
+		} {
+			if c.onlyMySQL && engine != "mysql" {
+				continue
+			}
+			if got := put(t, newDays(t, engine), "update days set "+c.assignment, c.declared, c.value, "select "+c.read+" from days"); got != c.want {
+				t.Errorf("after %s, %s is %s, want %s", c.assignment, c.read, got, c.want)
+			}
 		}
 	})
 }
@@ -124,7 +154,7 @@ func TestALongParameterIsNotCutInATemporaryTable(t *testing.T) {
 			} {
 				for _, query := range []string{
 					"select :v", "select :v as v union select 'a'", "select * from (select :v) derived",
-					"select distinct coalesce(:v, name) from days", "select max(:v) over () from days",
+					"select distinct concat(:v, left(name, 0)) from days", "select max(:v) over () from days", "values (:v)",
 				} {
 					db.Exec(t, "delete from bodies")
 					sql := "insert into bodies " + query
@@ -137,10 +167,13 @@ func TestALongParameterIsNotCutInATemporaryTable(t *testing.T) {
 		long := strings.Repeat("x", 70000)
 		reg := db.Load(t, testdb.Declare("get", "select :v as v union select name from days where false", "v: {type: string}", ""))
 		dialecttest.Expect(t, reg, "get", onprest.Params{"v": long}, oneValue(`"`+long+`"`))
+		reg = db.Load(t, testdb.Declare("get", "select distinct coalesce(:v, name) as v from days", "v: {type: string}", ""))
+		dialecttest.Expect(t, reg, "get", onprest.Params{"v": long}, oneValue(`"`+long+`"`))
 		if engine == "mysql" {
-			reg := db.Load(t, `get: {executor: {sql: "select coalesce(:v, tags) as v from days", allow: [json]},
+			reg := db.Load(t, `get: {executor: {sql: "select distinct coalesce(:v, tags) as v from days", allow: [json]},
   input: {properties: {v: {type: array}}}, output: {data: {}}}`)
-			dialecttest.Expect(t, reg, "get", onprest.Params{"v": []any{long}}, oneValue(`["`+long+`"]`))
+			dialecttest.Expect(t, reg, "get", onprest.Params{"v": []any{long[:60000]}}, oneValue(`["`+long[:60000]+`"]`))
+			dialecttest.Expect(t, reg, "get", onprest.Params{"v": []any{long}}, "VALIDATION_FAILED not_started")
 		}
 	})
 }

@@ -2,11 +2,8 @@ package mysql
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/onprest-go/onprest/dialect"
-	"github.com/onprest-go/onprest/internal/link"
 	"github.com/onprest-go/onprest/sqlcheck"
 )
 
@@ -14,107 +11,66 @@ import (
 type place struct {
 	// selected is set in a query's select list, where its type can be a column's.
 	selected bool
-	// merged is set if it is one of several values, of which one is returned or stored.
+	// held is set where its value may pass through a temporary table.
+	held bool
+	// merged is set if it is one of several values, of which a CASE or a function picks one.
 	merged bool
+	// whole is set if what is picked is returned or stored as it is, and not in the column of one of those values.
+	whole bool
 }
 
 func placeOf(sql *sqlcheck.Statement, token int) place {
-	clause := sql.At(clauseOf(sql, token))
-	if is(clause, conditions...) {
-		return place{}
-	}
+	at := clauseOf(sql, token)
+	clause := sql.At(at)
+	p := place{selected: sql.Verb == sqlcheck.Select && clause.Is("select")}
+	isRow := clause.Is("values") && clause.Depth == 0
+	p.held = !isRow && !is(clause, "set", "update", "where", "on", "having")
 	from, to, isMerged := merger(sql, token)
-	// In a sum or a comparison the other values' type is the better one: as text it would pass through a double.
-	isOperand := is(sql.At(to+1), operators...) || is(sql.At(from-1), operators...) && (clause.Is("select") || !isAssigned(sql, from))
-	return place{selected: sql.Verb == sqlcheck.Select && clause.Is("select"), merged: isMerged && !isOperand}
+	if p.merged = isMerged; !isMerged || is(sql.At(from), "greatest", "least", "nullif") { // These also compare it.
+		return p
+	}
+	before, after, depth := sql.At(from-1), sql.At(to+1), sql.At(from).Depth-clause.Depth
+	switch {
+	case after.Kind == sqlcheck.Symbol && !is(after, ",", ")"), is(after, "between", "in", "div", "mod"):
+	case clause.Is("select"):
+		p.whole = depth == 0 && is(before, "select", "distinct", "all", ",")
+	case isRow && depth == 1:
+		p.whole = is(before, "(", ",")
+	case depth == 0 && before.Is("=") && (isRow || is(clause, "set", "update")):
+		column := sql.At(from - 2).Name()
+		p.whole = !slices.ContainsFunc(sql.Tokens[from:min(to, len(sql.Tokens))], func(t sqlcheck.Token) bool {
+			return t.Kind != sqlcheck.Param && strings.EqualFold(t.Name(), column)
+		})
+	}
+	return p
 }
-
-// asText is a placeholder that is text as a literal is. A cast would give it a
-// collation of its own, which could clash with a column's.
-const asText = "if(false, '', ?)"
-
-// typed returns the placeholder with which a value keeps its declared type.
-func (p place) typed(s link.Slot, mariaDB bool) string {
-	isNull := s.Value.Kind == dialect.Null
-	if isNull && !p.selected {
-		return "?" // It must not send another value through text.
-	}
-	// MySQL would give a merged one the other values' type, and read "none" as 0. To MariaDB a NULL is binary.
-	switch s.Kind {
-	case dialect.Bool, dialect.Int:
-		if isNull {
-			return "cast(? as signed)"
-		}
-	case dialect.Float:
-		if isNull {
-			return "cast(? as double)"
-		}
-	case dialect.Date:
-		if p.merged {
-			return "cast(? as date)"
-		}
-	case dialect.Timestamp, dialect.Instant:
-		if _, fraction, _ := strings.Cut(strings.TrimSuffix(string(s.Value.Bytes), "Z"), "."); p.merged {
-			return "cast(? as datetime(" + strconv.Itoa(min(len(fraction), 6)) + "))"
-		}
-	case dialect.Text, dialect.UUID:
-		if p.merged || isNull && mariaDB {
-			return asText
-		}
-	case dialect.JSON, dialect.Array, dialect.Time:
-		if isNull && mariaDB {
-			return asText
-		}
-	}
-	return "?"
-}
-
-// longestPlain is how many characters the server takes a placeholder to have. In a temporary
-// table, as for UNION or DISTINCT, it would cut a longer value without a word.
-const longestPlain = 16383
-
-// widened gives a placeholder room for any value. The spaces are never made.
-func (p place) widened(placeholder string, kind dialect.Kind, mariaDB bool) string {
-	if p.merged && p.selected && !mariaDB && (kind == dialect.JSON || kind == dialect.Array) {
-		return "cast(? as json)" // Text would turn the other values into text.
-	}
-	return "if(false, space(" + strconv.Itoa(largestPacket) + "), " + placeholder + ")"
-}
-
-var (
-	conditions = []string{"from", "where", "on", "having", "by", "limit"}
-	operators  = []string{"=", "<=>", "<>", "!=", "<", "<=", ">", ">=", "between", "and", "in", "+", "-", "*", "/", "%", "div", "mod"}
-	// merging has the functions that give one of their arguments, and which those are. The others are only compared.
-	merging = map[string]func(argument int) bool{
-		"coalesce": func(int) bool { return true },
-		"ifnull":   func(int) bool { return true },
-		"if":       func(i int) bool { return i > 0 },
-		"nullif":   func(i int) bool { return i == 0 },
-		"lag":      func(i int) bool { return i == 2 },
-		"lead":     func(i int) bool { return i == 2 },
-	}
-)
 
 func is(t sqlcheck.Token, texts ...string) bool { return slices.ContainsFunc(texts, t.Is) }
 
-// clauseOf returns the token that starts a token's clause, or -1 in an INSERT's values.
+// clauseOf returns the token that starts a token's clause, or -1.
 func clauseOf(sql *sqlcheck.Statement, token int) int {
 	for depth := sql.At(token).Depth; token >= 0; token-- {
 		t := sql.At(token)
-		if depth = min(depth, t.Depth); t.Depth == depth && (is(t, "select", "set", "update") || is(t, conditions...)) {
+		if depth = min(depth, t.Depth); t.Depth > depth {
+			continue
+		}
+		if is(t, "select", "set", "update", "values", "where", "on", "having", "by", "limit") ||
+			t.Is("from") && !is(sql.At(enclosing(sql, token, -1, ")", "(")-1), "trim", "substring", "substr", "mid", "extract") {
 			break
 		}
 	}
 	return token
 }
 
-// isAssigned reports whether a token starts the right side of an assignment.
-func isAssigned(sql *sqlcheck.Statement, token int) bool {
-	column := token - 2
-	for sql.At(column - 1).Is(".") {
-		column -= 2
-	}
-	return sql.At(token).Depth == 0 && sql.At(token-1).Is("=") && is(sql.At(column-1), "set", "update", ",")
+func every(int) bool { return true }
+
+// merging has the functions that give one of their arguments, and which those may be.
+var merging = map[string]func(argument int) bool{
+	"coalesce": every, "ifnull": every, "greatest": every, "least": every,
+	"if":     func(i int) bool { return i > 0 },
+	"nullif": func(i int) bool { return i == 0 },
+	"lag":    func(i int) bool { return i == 2 },
+	"lead":   func(i int) bool { return i == 2 },
 }
 
 // merger returns the first and last tokens of the CASE or the call of which a token is a whole result.

@@ -45,9 +45,6 @@ func newPlan(st *dialect.Statement, sql capped) *plan {
 	return p
 }
 
-// The most digits of a DECIMAL, and of its fraction.
-const mostDigits, mostScale = 65, 30
-
 // bind returns the SQL to prepare and its arguments.
 func (c *conn) bind(p *plan, r *dialect.Request) (string, []driver.NamedValue, error) {
 	if p.concatenates && c.longestConcat < largestPacket {
@@ -73,20 +70,11 @@ func (b binder) Bind(s link.Slot) (sql string, arg driver.Value, problem string)
 		arg, problem = b.limitArgument(s.Value)
 		return "?", arg, problem
 	}
-	switch sql = b.places[s.Use].typed(s, b.mariaDB); {
-	case s.Kind == dialect.Decimal:
-		// As a string it would pass through a double. Its own scale gives the result that a literal would.
-		_, fraction := value.SplitDecimal(s.Value.Bytes)
-		sql = "cast(? as decimal(65," + strconv.Itoa(len(fraction)) + "))"
-	case s.Kind == dialect.Bytes:
-		sql = "cast(? as binary)" // The driver sends bytes as text.
-	case s.Kind == dialect.Instant && b.zone == nil:
-		sql = "convert_tz(?, '+00:00', @@time_zone)"
+	if arg, problem = argument(s.Value, b.zone); problem != "" {
+		return "?", nil, problem
 	}
-	arg, problem = argument(s.Value, b.zone)
-	if data, _ := arg.([]byte); len(data) > longestPlain {
-		sql = b.places[s.Use].widened(sql, s.Kind, b.mariaDB)
-	}
+	data, _ := arg.([]byte)
+	sql, problem = b.widened(b.placeholder(s), s, len(data))
 	return sql, arg, problem
 }
 
@@ -101,7 +89,7 @@ func argument(v *dialect.Value, zone *time.Location) (arg driver.Value, problem 
 	case dialect.Float:
 		return v.Float, ""
 	case dialect.Decimal:
-		if whole, fraction := value.SplitDecimal(v.Bytes); len(fraction) > mostScale || len(whole)+len(fraction) > mostDigits {
+		if !fitsDecimal(v.Bytes) {
 			return nil, "it has more digits than a DECIMAL holds"
 		}
 	case dialect.Timestamp, dialect.Instant:

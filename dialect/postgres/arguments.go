@@ -24,13 +24,12 @@ func (a *arguments) encode(slots []slot, args []dialect.Value) [][]byte {
 	a.values, a.scratch = a.values[:0], a.scratch[:0]
 	for _, slot := range slots {
 		v, start := &args[slot.param], len(a.scratch)
-		encoded := v.Bytes
+		var encoded []byte
 		switch {
 		case slot.list:
 			a.scratch = slot.appendList(a.scratch, v)
 			encoded = a.scratch[start:]
 		case v.Kind == dialect.Null:
-			encoded = nil
 		case slot.nullTest:
 			encoded = notNull
 		case v.Kind == dialect.Bool, v.Kind == dialect.Int, v.Kind == dialect.Uint:

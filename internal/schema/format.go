@@ -48,7 +48,7 @@ var formats = []*format{
 }
 
 // durationForm is wider than RFC 3339's, which has no P1Y2D, fraction or sign, and so not every interval.
-var durationForm = regexp.MustCompile(`^P(?:\d+W|(?:-?\d+Y)?(?:-?\d+M)?(?:-?\d+D)?(?:T(?:-?\d+H)?(?:-?\d+M)?(?:-?\d+(?:\.\d{1,9})?S)?)?)$`)
+var durationForm = regexp.MustCompile(`^P(?:\d+W|(?:-?\d+Y)?(?:-?\d+M)?(?:-?\d+D)?(?:T(?:-?\d+H)?(?:-?\d+M)?(?:-?\d+(?:\.\d{1,6})?S)?)?)$`)
 
 func checkDuration(dst []byte, s string) ([]byte, bool) {
 	return dst, durationForm.MatchString(s) && s != "P" && !strings.HasSuffix(s, "T")

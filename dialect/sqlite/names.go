@@ -24,15 +24,18 @@ func ownName(columns []dialect.Column, i int) string {
 // restoreNames asks the statement itself if a subquery may have renamed a column: it
 // calls one that is named true or false after its place, as in column2.
 func (c *conn) restoreNames(ctx context.Context, handle link.Conn, st *dialect.Statement, columns []dialect.Column) {
-	var own []dialect.Column
+	var suspects []int
 	for i := range columns {
-		if !strings.HasPrefix(columns[i].Name, "column"+strconv.Itoa(i+1)) {
-			continue
+		if strings.HasPrefix(columns[i].Name, "column"+strconv.Itoa(i+1)) {
+			suspects = append(suspects, i)
 		}
-		if own == nil {
-			// A statement that ends in VALUES takes no limit, and keeps the names that it has.
-			own, _ = c.describe(ctx, handle, st, "", withoutLimit(strictlyQuoted(st.SQL)), "\nlimit 0")
-		}
+	}
+	if suspects == nil {
+		return
+	}
+	// A statement that ends in VALUES takes no limit, and keeps the names that it has.
+	own, _ := c.describe(ctx, handle, st, "", withoutLimit(strictlyQuoted(st.SQL)), "\nlimit 0")
+	for _, i := range suspects {
 		if i < len(own) && (strings.EqualFold(own[i].Name, "true") || strings.EqualFold(own[i].Name, "false")) {
 			columns[i].Name = own[i].Name
 		}

@@ -7,7 +7,7 @@ func (c *checker) checkRowClause() {
 	// Inside parentheses RETURNING gives a JSON function its type, and a word
 	// that ends the statement has nothing to return.
 	for i := c.VerbAt + 1; c.Verb != Select && i < len(c.Tokens)-1; i = c.after(i) {
-		if t := c.At(i); t.isAny(c.rules.RowClauses...) && !c.readsAsName(i) {
+		if t := c.At(i); t.IsAny(c.rules.RowClauses...) && !c.readsAsName(i) {
 			c.Returning = i
 			if !c.Allow.Returning {
 				c.refuse(i, strings.ToUpper(t.Text)+" is not accepted, since a write gives only a count; add returning to executor.allow, or remove it")

@@ -116,7 +116,7 @@ func (l *lexer) colonSeparates() bool {
 	case Word, Number, Param, Placeholder:
 		return l.inSubscript()
 	default:
-		return l.inSubscript() && left.isAny(")", "]")
+		return l.inSubscript() && left.IsAny(")", "]")
 	}
 }
 

@@ -2,7 +2,7 @@ package sqlcheck
 
 func (c *checker) hasLockClause() bool {
 	for i, t := range c.Tokens {
-		if !t.isAny("for", "lock") {
+		if !t.IsAny("for", "lock") {
 			continue
 		}
 		if c.phrase(i, "for update") || c.phrase(i, "for no key update") ||

@@ -13,7 +13,7 @@ func (c *checker) markNames() {
 
 // keyword reports whether token i is one of words, and not known to be a name.
 func (c *checker) keyword(i int, words ...string) bool {
-	return c.At(i).isAny(words...) && !c.named[i]
+	return c.At(i).IsAny(words...) && !c.named[i]
 }
 
 // phrase reports whether the given keywords begin at token i.
@@ -31,10 +31,10 @@ func (c *checker) phrase(i int, phrase string) bool {
 // that neither a clause nor a statement can begin there.
 func (c *checker) expectsOperand(i int) bool {
 	if c.At(i).Is("*") {
-		return !c.At(i-1).isAny(".", ",", "select", "distinct", "all")
+		return !c.At(i-1).IsAny(".", ",", "select", "distinct", "all")
 	}
 	if t := c.At(i); t.Kind == Symbol {
-		return !t.isAny(")", "]", "}")
+		return !t.IsAny(")", "]", "}")
 	}
 	return c.keyword(i, "select", "distinct", "from", "join", "on", "into", "set", "where", "by", "having",
 		"and", "or", "not", "in", "like", "escape", "between", "case", "when", "then", "else")
@@ -44,7 +44,7 @@ func (c *checker) expectsOperand(i int) bool {
 // it to be a column, a table or an alias.
 func (c *checker) readsAsName(i int) bool {
 	return c.named[i] || i == c.VerbAt+1 || c.expectsOperand(i-1) ||
-		c.At(i+1).isAny(",", ".", "=", "<", ">", "<=", ">=", "<>", "!=",
+		c.At(i+1).IsAny(",", ".", "=", "<", ">", "<=", ">=", "<>", "!=",
 			"as", "from", "join", "inner", "cross", "where", "group", "order", "union", "is", "in", "and", "or")
 }
 

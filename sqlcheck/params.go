@@ -38,7 +38,7 @@ func (s *Statement) place(i int) Place {
 	case s.At(i-2).Is("in") && s.At(i-1).Is("(") && s.At(i+1).Is(")"):
 		return InList
 	case s.At(i+1).Is("is") && s.At(s.skip(i+2, "not")).Is("null") &&
-		s.At(i-1).isAny("(", ",", "and", "or", "not", "when", "where", "having", "on", "select"):
+		s.At(i-1).IsAny("(", ",", "and", "or", "not", "when", "where", "having", "on", "select"):
 		return NullTest
 	default:
 		return Plain

@@ -80,7 +80,7 @@ func (s *Statement) At(i int) Token {
 
 // skip returns the index that follows i if that token is one of texts, and else i.
 func (s *Statement) skip(i int, texts ...string) int {
-	if s.At(i).isAny(texts...) {
+	if s.At(i).IsAny(texts...) {
 		return i + 1
 	}
 	return i

@@ -64,7 +64,8 @@ func unquote(text string) string {
 	return strings.ReplaceAll(strings.TrimSuffix(text[open+1:], quote), quote+quote, quote)
 }
 
-func (t Token) isAny(texts ...string) bool { return slices.ContainsFunc(texts, t.Is) }
+// IsAny reports whether t [Token.Is] one of texts.
+func (t Token) IsAny(texts ...string) bool { return slices.ContainsFunc(texts, t.Is) }
 
 func (t Token) isIdentifier() bool { return t.Kind == Word || t.Kind == Quoted }
 

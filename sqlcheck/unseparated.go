@@ -20,7 +20,7 @@ func (c *checker) cutUnseparated() {
 			c.refuse(i, withOnlyReads)
 			continue
 		}
-		if t.Kind == Word && !t.isAny("select", "insert", "update", "delete") {
+		if t.Kind == Word && !t.IsAny("select", "insert", "update", "delete") {
 			c.refuse(i, strings.ToUpper(t.Text)+" belongs to a second statement, but "+oneStatement+" (if it is a name, quote it)")
 		} else {
 			c.refuse(i, "a second statement begins here, but "+oneStatement)
@@ -54,8 +54,8 @@ func (w *walk) takesMergeAction(i int) bool {
 		return false
 	}
 	w.needsSet = t.Is("update")
-	return t.Is("update") || t.Is("insert") && w.At(i+1).isAny("(", "values", "default") ||
-		t.Is("delete") && (i+1 == len(w.Tokens) || w.At(i+1).isAny("when", "output", "option"))
+	return t.Is("update") || t.Is("insert") && w.At(i+1).IsAny("(", "values", "default") ||
+		t.Is("delete") && (i+1 == len(w.Tokens) || w.At(i+1).IsAny("when", "output", "option"))
 }
 
 // reservedForOthers holds at any depth, since a write can be a derived table.
@@ -64,10 +64,10 @@ func (w *walk) reservedForOthers(i int) bool {
 	case t.Is("update"):
 		return !w.keyword(i-1, "for")
 	case t.Is("merge"):
-		isHint := w.At(i+1).isAny("join", "union")
+		isHint := w.At(i+1).IsAny("join", "union")
 		return !isHint && (w.At(i+1).Is("into") || w.Verb == Merge && !w.named[i] || !w.readsAsName(i))
 	default:
-		return t.isAny("insert", "delete") || t.isAny(w.rules.StatementWords...)
+		return t.IsAny("insert", "delete") || t.IsAny(w.rules.StatementWords...)
 	}
 }
 
@@ -84,13 +84,13 @@ func (w *walk) beginsStatement(i int) bool {
 	case t.Is("set"):
 		return !take(&w.needsSet)
 	case t.Is("fetch"):
-		return !take(&w.offset) || !w.At(i-1).isAny("row", "rows") || w.At(i+2).Is("from")
+		return !take(&w.offset) || !w.At(i-1).IsAny("row", "rows") || w.At(i+2).Is("from")
 	case t.Is("end"):
 		w.openCases--
 		return w.openCases < 0
-	case t.isAny("use", ":"): // a colon ends a label
+	case t.IsAny("use", ":"): // a colon ends a label
 		return true
-	case t.isAny(w.rules.UnreservedStatementWords...):
+	case t.IsAny(w.rules.UnreservedStatementWords...):
 		return w.hasArguments(i) || !w.readsAsName(i) && !w.beforeOperand(i-1)
 	case t.Is("using") && take(&w.needsUsing):
 		w.mergeSource = i + 1
@@ -100,7 +100,7 @@ func (w *walk) beginsStatement(i int) bool {
 		w.needsSource = false
 	case t.Is("order"):
 		w.ordered = true
-	case t.Is("top") && w.At(i-1).isAny("select", "distinct", "all"):
+	case t.Is("top") && w.At(i-1).IsAny("select", "distinct", "all"):
 		w.selectList = w.afterTop(i)
 	case w.keyword(i, "offset"):
 		w.offset = w.ordered && !w.expectsOperand(i-1)
@@ -112,7 +112,7 @@ func (w *walk) beginsStatement(i int) bool {
 // as in THROW 50000, RECEIVE * FROM and SEND ON CONVERSATION.
 func (w *walk) hasArguments(i int) bool {
 	next := w.At(i + 1)
-	return next.Kind == Number || next.Kind == Param || next.isAny("top", "conversation") ||
+	return next.Kind == Number || next.Kind == Param || next.IsAny("top", "conversation") ||
 		w.phrase(i+1, "* from") || w.phrase(i+1, "on conversation")
 }
 
@@ -129,7 +129,7 @@ func (w *walk) opensStatement(i int) bool {
 	if w.At(i - 1).Is("values") {
 		return first == i+1 || w.Verb != Insert && w.Verb != Merge || w.At(i-2).Is("default")
 	}
-	if w.needsSource && w.At(i-1).isAny("as", "materialized") {
+	if w.needsSource && w.At(i-1).IsAny("as", "materialized") {
 		return false // a common table expression, which has its own rule
 	}
 	if take(&w.needsSource) || w.beforeOperand(i-1) {
@@ -142,7 +142,7 @@ func (w *walk) opensStatement(i int) bool {
 // isFunction reports whether the name that ends at i stands where a function
 // can, which an alias or a write's table does not.
 func (w *walk) isFunction(i int) bool {
-	if !w.At(i).isIdentifier() || w.At(i).isAny("null", "default", "user", "current_user", "session_user", "system_user", "current_timestamp") {
+	if !w.At(i).isIdentifier() || w.At(i).IsAny("null", "default", "user", "current_user", "session_user", "system_user", "current_timestamp") {
 		return false
 	}
 	for w.At(i-1).Is(".") && w.At(i-2).isIdentifier() {

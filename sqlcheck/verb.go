@@ -62,11 +62,11 @@ func wrongVerb(t Token) string {
 		return "MERGE is not accepted; add merge to executor.allow, or write an INSERT or an UPDATE"
 	case t.Is("replace"):
 		return "REPLACE deletes conflicting rows without counting them; use INSERT with ON CONFLICT or ON DUPLICATE KEY UPDATE"
-	case t.isAny("create", "alter", "drop", "truncate", "rename", "comment", "grant", "revoke"):
+	case t.IsAny("create", "alter", "drop", "truncate", "rename", "comment", "grant", "revoke"):
 		return word + " is DDL, which belongs in a migration; " + useVerb
-	case t.isAny("call", "exec", "execute", "do", "declare"):
+	case t.IsAny("call", "exec", "execute", "do", "declare"):
 		return word + " runs a procedure or a block of code; " + useVerb
-	case t.isAny("begin", "start", "commit", "rollback", "savepoint", "release", "end", "abort"):
+	case t.IsAny("begin", "start", "commit", "rollback", "savepoint", "release", "end", "abort"):
 		return word + " is transaction control, and each call already runs in a transaction; " + useVerb
 	case t.Kind == Word:
 		return "a statement cannot begin with " + word + "; " + useVerb
@@ -94,7 +94,7 @@ func (c *checker) findTarget() {
 	if next := c.At(from + 1); c.Verb != Insert && c.At(from).Is("only") {
 		if next.Is("(") {
 			from += 2
-		} else if next.isIdentifier() && !next.isAny("set", "where", "as", "using") && from+1 != c.Returning {
+		} else if next.isIdentifier() && !next.IsAny("set", "where", "as", "using") && from+1 != c.Returning {
 			from++
 		}
 	}

@@ -22,7 +22,7 @@ func (c *checker) checkWith() {
 }
 
 func (c *checker) declaresRoutine(with int) bool {
-	return c.At(with+1).isAny("function", "procedure") && c.At(with+2).isIdentifier() &&
+	return c.At(with+1).IsAny("function", "procedure") && c.At(with+2).isIdentifier() &&
 		!c.At(with+2).Is("as") && !c.keyword(with-1, "start")
 }
 
@@ -39,7 +39,7 @@ func (c *checker) checkOnlyReads(with int) {
 	}
 	for _, i := range queries {
 		i = c.afterOpenings(i)
-		if !c.At(i).isAny("select", "values", "table") && (!c.At(i).Is("with") || c.firstTable(i) == 0) {
+		if !c.At(i).IsAny("select", "values", "table") && (!c.At(i).Is("with") || c.firstTable(i) == 0) {
 			c.refuse(min(i, len(c.Tokens)-1), withOnlyReads)
 		}
 	}
@@ -91,7 +91,7 @@ func (c *checker) tableBody(i int) int {
 		}
 		i++
 	}
-	if !c.At(i).Is("as") || !c.At(i+1).isAny("(", "not", "materialized") {
+	if !c.At(i).Is("as") || !c.At(i+1).IsAny("(", "not", "materialized") {
 		return 0
 	}
 	return c.skip(c.skip(i+1, "not"), "materialized")

@@ -119,7 +119,7 @@ func targets(sql *sqlcheck.Statement) (tokens []int) {
 	before := []string{"insert", "update", "delete", "low_priority", "high_priority", "quick", "into", "from", "using", "join", "straight_join", ",", "("}
 	for i := sql.VerbAt + 1; i < targetsEnd(sql); i++ {
 		t := sql.At(i)
-		if t.Kind == sqlcheck.Symbol || t.Kind == sqlcheck.Param || slices.ContainsFunc(before, t.Is) || !slices.ContainsFunc(before, sql.At(i-1).Is) {
+		if t.Kind == sqlcheck.Symbol || t.Kind == sqlcheck.Param || t.IsAny(before...) || !sql.At(i-1).IsAny(before...) {
 			continue
 		}
 		if sql.At(i+1).Is(".") && !sql.At(i+2).Is("*") {
@@ -165,7 +165,7 @@ func targetsEnd(sql *sqlcheck.Statement) int {
 		return 0
 	}
 	for i, t := range sql.Tokens {
-		if i > sql.VerbAt && t.Depth == 0 && slices.ContainsFunc(ends, t.Is) && !sql.At(i-1).Is("into") && !sql.At(i-1).Is(".") {
+		if i > sql.VerbAt && t.Depth == 0 && t.IsAny(ends...) && !sql.At(i-1).Is("into") && !sql.At(i-1).Is(".") {
 			return i
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"database/sql/driver"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -103,7 +102,7 @@ func isInColumnList(sql *sqlcheck.Statement, token int) bool {
 		last += 2
 	}
 	ofCTE := sql.At(last+2).Is("as") && sql.At(last+3).Is("(")
-	ofDerived := sql.At(first-3).Is("as") || sql.At(first-3).Is(")") && !slices.ContainsFunc(beforeConditions, sql.At(first-2).Is)
+	ofDerived := sql.At(first-3).Is("as") || sql.At(first-3).Is(")") && !sql.At(first-2).IsAny(beforeConditions...)
 	return sql.At(first-1).Is("(") && sql.At(last+1).Is(")") && (ofCTE || ofDerived)
 }
 

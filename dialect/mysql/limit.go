@@ -40,7 +40,7 @@ func emptied(sql *sqlcheck.Statement, mariaDB bool) capped {
 		before = append(before, "as") // MariaDB takes no limit in a recursive CTE.
 	}
 	for i, t := range sql.Tokens {
-		if t.Is("(") && sql.At(i+1).Is("select") && slices.ContainsFunc(before, sql.At(i-1).Is) {
+		if t.Is("(") && sql.At(i+1).Is("select") && sql.At(i-1).IsAny(before...) {
 			sql = findTail(sql, i, closing(sql, i)).lower(sql, 0)
 		}
 	}

@@ -72,12 +72,10 @@ func TestAParameterInASelectListKeepsItsValue(t *testing.T) {
 	})
 }
 
-const writes = "readonly: false, max_affected_rows: 9"
-
 // put runs a write, and returns what a query then finds.
 func put(t *testing.T, db *dialecttest.Database, sql, declared string, value any, query string) (found string) {
 	t.Helper()
-	reg := db.Load(t, fmt.Sprintf("put: {executor: {sql: %q, allow: [json]}, input: {properties: {v: %s}}, policy: {%s}}", sql, declared, writes))
+	reg := db.Load(t, fmt.Sprintf("put: {executor: {sql: %q, allow: [json]}, input: {properties: {v: %s}}, policy: {readonly: false, max_affected_rows: 9}}", sql, declared))
 	if _, err := reg.Call(t.Context(), "put", onprest.Params{"v": value}); err != nil {
 		t.Fatal(dialecttest.Summary(nil, err))
 	}

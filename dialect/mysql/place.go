@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/onprest-go/onprest/internal/link"
 	"github.com/onprest-go/onprest/sqlcheck"
 )
 
@@ -20,23 +21,22 @@ type place struct {
 }
 
 func placeOf(sql *sqlcheck.Statement, token int) place {
-	at := clauseOf(sql, token)
-	clause := sql.At(at)
+	clause := clauseOf(sql, token)
 	p := place{selected: sql.Verb == sqlcheck.Select && clause.Is("select")}
 	isRow := clause.Is("values") && clause.Depth == 0
-	p.held = !isRow && !is(clause, "set", "update", "where", "on", "having")
+	p.held = !isRow && !clause.IsAny("set", "update", "where", "on", "having")
 	from, to, isMerged := merger(sql, token)
-	if p.merged = isMerged; !isMerged || is(sql.At(from), "greatest", "least", "nullif") { // These also compare it.
+	if p.merged = isMerged; !isMerged || sql.At(from).IsAny("greatest", "least", "nullif") { // These also compare it.
 		return p
 	}
 	before, after, depth := sql.At(from-1), sql.At(to+1), sql.At(from).Depth-clause.Depth
 	switch {
-	case after.Kind == sqlcheck.Symbol && !is(after, ",", ")"), is(after, "between", "in", "div", "mod"):
+	case after.Kind == sqlcheck.Symbol && !after.IsAny(",", ")"), after.IsAny("between", "in", "div", "mod"):
 	case clause.Is("select"):
-		p.whole = depth == 0 && is(before, "select", "distinct", "all", ",")
+		p.whole = depth == 0 && before.IsAny("select", "distinct", "all", ",")
 	case isRow && depth == 1:
-		p.whole = is(before, "(", ",")
-	case depth == 0 && before.Is("=") && (isRow || is(clause, "set", "update")):
+		p.whole = before.IsAny("(", ",")
+	case depth == 0 && before.Is("=") && (isRow || clause.IsAny("set", "update")):
 		column := sql.At(from - 2).Name()
 		p.whole = !slices.ContainsFunc(sql.Tokens[from:min(to, len(sql.Tokens))], func(t sqlcheck.Token) bool {
 			return t.Kind != sqlcheck.Param && strings.EqualFold(t.Name(), column)
@@ -45,21 +45,19 @@ func placeOf(sql *sqlcheck.Statement, token int) place {
 	return p
 }
 
-func is(t sqlcheck.Token, texts ...string) bool { return slices.ContainsFunc(texts, t.Is) }
-
-// clauseOf returns the token that starts a token's clause, or -1.
-func clauseOf(sql *sqlcheck.Statement, token int) int {
+// clauseOf returns the token that starts a token's clause, or the zero Token.
+func clauseOf(sql *sqlcheck.Statement, token int) sqlcheck.Token {
 	for depth := sql.At(token).Depth; token >= 0; token-- {
 		t := sql.At(token)
 		if depth = min(depth, t.Depth); t.Depth > depth {
 			continue
 		}
-		if is(t, "select", "set", "update", "values", "where", "on", "having", "by", "limit") ||
-			t.Is("from") && !is(sql.At(enclosing(sql, token, -1, ")", "(")-1), "trim", "substring", "substr", "mid", "extract") {
-			break
+		if t.IsAny("select", "set", "update", "values", "where", "on", "having", "by", "limit") ||
+			t.Is("from") && !sql.At(link.Opening(sql, token)-1).IsAny("trim", "substring", "substr", "mid", "extract") {
+			return t
 		}
 	}
-	return token
+	return sqlcheck.Token{}
 }
 
 func every(int) bool { return true }
@@ -76,27 +74,27 @@ var merging = map[string]func(argument int) bool{
 // merger returns the first and last tokens of the CASE or the call of which a token is a whole result.
 func merger(sql *sqlcheck.Statement, token int) (from, to int, ok bool) {
 	from, to = token, token
-	for sql.At(from-1).Is("(") && sql.At(to+1).Is(")") && is(sql.At(from-2), "(", ",", "then", "else") {
+	for sql.At(from-1).Is("(") && sql.At(to+1).Is(")") && sql.At(from-2).IsAny("(", ",", "then", "else") {
 		from, to = from-1, to+1
 	}
 	before, after := sql.At(from-1), sql.At(to+1)
-	if is(before, "then", "else") && is(after, "when", "else", "end") {
+	if before.IsAny("then", "else") && after.IsAny("when", "else", "end") {
 		return enclosing(sql, from, -1, "end", "case"), enclosing(sql, to, 1, "case", "end"), true
 	}
-	if !is(before, "(", ",") || !is(after, ")", ",") {
+	if !before.IsAny("(", ",") || !after.IsAny(")", ",") {
 		return from, to, false
 	}
-	open, argument := enclosing(sql, from, -1, ")", "("), 0
+	open, argument := link.Opening(sql, from), 0
 	for _, t := range sql.Tokens[open+1 : from] {
 		if t.Is(",") && t.Depth == sql.At(from).Depth {
 			argument++
 		}
 	}
 	gives := merging[strings.ToLower(sql.At(open-1).Text)]
-	return open - 1, enclosing(sql, to, 1, "(", ")"), gives != nil && gives(argument)
+	return open - 1, closing(sql, open), gives != nil && gives(argument)
 }
 
-// enclosing steps from a token to the first outward that no inward on the way accounts for.
+// enclosing steps from a token to one end of the CASE around it, past those that are nested.
 func enclosing(sql *sqlcheck.Statement, token, step int, inward, outward string) int {
 	for level := 1; level > 0 && token >= 0 && token < len(sql.Tokens); {
 		if token += step; sql.At(token).Is(inward) {

@@ -3,7 +3,6 @@ package sqlite
 import (
 	"bytes"
 	"database/sql/driver"
-	"slices"
 	"strconv"
 	"time"
 
@@ -78,7 +77,7 @@ func number(decimal []byte) (arg driver.Value, problem string) {
 func isStored(sql *sqlcheck.Statement, token int) bool {
 	clauses := []string{"values", "set", "where", "from", "select", "on", "returning"}
 	clause := token
-	for clause > 0 && (sql.At(clause).Depth > 0 || !slices.ContainsFunc(clauses, sql.At(clause).Is)) {
+	for clause > 0 && (sql.At(clause).Depth > 0 || !sql.At(clause).IsAny(clauses...)) {
 		clause--
 	}
 	before, after := sql.At(token-1), sql.At(token+1)
@@ -89,7 +88,7 @@ func isStored(sql *sqlcheck.Statement, token int) bool {
 		return depth == 1 && (before.Is("(") || before.Is(",")) && (after.Is(")") || after.Is(","))
 	case sql.At(clause).Is("set"):
 		isAssignment := before.Is("=") && (sql.At(token-3).Is("set") || sql.At(token-3).Is(","))
-		return depth == 0 && isAssignment && (after.Text == "" || after.Is(",") || slices.ContainsFunc(clauses, after.Is))
+		return depth == 0 && isAssignment && (after.Text == "" || after.Is(",") || after.IsAny(clauses...))
 	}
 	return false
 }

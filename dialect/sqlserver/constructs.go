@@ -3,7 +3,6 @@ package sqlserver
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -20,7 +19,7 @@ func checkConstructs(st *dialect.Statement, zone *time.Location) error {
 	for i, t := range sql.Tokens {
 		next := sql.At(i + 1)
 		switch {
-		case t.Depth == 0 && t.Is("for") && !sql.At(i-1).Is("value") && slices.ContainsFunc([]string{"json", "xml", "browse"}, next.Is):
+		case t.Depth == 0 && t.Is("for") && !sql.At(i-1).Is("value") && next.IsAny("json", "xml", "browse"):
 			return fmt.Errorf("FOR %s changes how the rows are sent; remove it or, for one document, "+
 				"write select (select ... for json path) as name", strings.ToUpper(next.Text))
 		case zone != nil && readsLocalClock(sql, i):

@@ -104,7 +104,7 @@ func bigint(n int64) string {
 // find returns the first of these words outside of parentheses, from an index on, or -1.
 func (q query) find(from int, words ...string) int {
 	for i := from; i < q.to; i++ {
-		if t := q.At(i); t.Depth == 0 && slices.ContainsFunc(words, t.Is) {
+		if t := q.At(i); t.Depth == 0 && t.IsAny(words...) {
 			return i
 		}
 	}

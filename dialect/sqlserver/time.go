@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/onprest-go/onprest/dialect"
+	"github.com/onprest-go/onprest/internal/link"
 	"github.com/onprest-go/onprest/internal/value"
 	"github.com/onprest-go/onprest/sqlcheck"
 )
@@ -105,12 +106,9 @@ func isBuiltInsArgument(sql *sqlcheck.Statement, i int) bool {
 	if !before.Is("(") && !before.Is(",") || !after.Is(",") && !after.Is(")") {
 		return false
 	}
-	open := i - 1
-	for open >= 0 && sql.At(open).Depth >= sql.At(i).Depth {
-		open--
-	}
+	open := link.Opening(sql, i)
 	name := sql.At(open - 1) // A function of the user's own has a schema, and declares its types.
-	return name.Kind == sqlcheck.Word && !sql.At(open-2).Is(".") && !slices.ContainsFunc(typeKeepers, name.Is)
+	return name.Kind == sqlcheck.Word && !sql.At(open-2).Is(".") && !name.IsAny(typeKeepers...)
 }
 
 // timeArgument is [argument] for a date or a timestamp. A wall clock and an

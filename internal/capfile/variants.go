@@ -144,7 +144,7 @@ var afterOrderBy = []string{
 
 func isOrderItem(st *sqlcheck.Statement, token int) bool {
 	next := st.At(token + 1)
-	ends := token+1 == len(st.Tokens) || next.Is(",") || next.Is(")") || slices.ContainsFunc(afterOrderBy, next.Is)
+	ends := token+1 == len(st.Tokens) || next.Is(",") || next.Is(")") || next.IsAny(afterOrderBy...)
 	return ends && beginsOrderItem(st, token)
 }
 

@@ -20,7 +20,7 @@ type converter struct {
 // check holds a cell whose kind is not among the column's plain ones to the
 // declaration, and converts it in place.
 func (c *converter) check(col *column, v *dialect.Value) error {
-	if v.Kind != dialect.Null && !c.convert(col.form, v) {
+	if !col.formed.has(v.Kind) && !c.convert(col.form, v) {
 		return &InvalidError{Column: col.name, Problem: "holds a value that does not fit {" + col.form.String() + "}"}
 	}
 	if v.Kind == dialect.Null {
@@ -107,9 +107,6 @@ func toInteger(v *dialect.Value) (ok bool) {
 }
 
 func (c *converter) toString(f form, v *dialect.Value) bool {
-	if v.Kind == dialect.Text && f.format == "" || f.plainKinds().has(v.Kind) {
-		return true
-	}
 	if integers.has(v.Kind) {
 		c.keep(v, dialect.Decimal, value.AppendInteger(c.scratch, v))
 	}

@@ -35,6 +35,8 @@ type column struct {
 	declared *schema.Column // nil if every column is published
 	// The kinds of cell that are published as they are.
 	plain kindSet
+	// The kinds that need no conversion, though the schema may still refuse them. JSON may yet be null.
+	formed kindSet
 }
 
 // mapping says where the published columns are among the real ones.
@@ -94,6 +96,7 @@ func newColumn(name string, declared *schema.Column, real dialect.Column, place 
 	}
 	c.key = append(appendString(c.key, name), ':')
 	c.plain = c.form.plainKinds()
+	c.formed = c.plain&^kinds(dialect.JSON) | kinds(dialect.Null)
 	if declared != nil && declared.Constrained() {
 		c.plain = 0
 	}

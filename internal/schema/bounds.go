@@ -37,9 +37,7 @@ func (r *rule) plainBounds() *bounds {
 				b.words[item.Text] = b.words[item.Text] || item.Kind == yamltree.String
 			}
 		case f.Key == "pattern":
-			if b.pattern, err = regexp.Compile(f.Value.Text); err != nil {
-				return nil
-			}
+			b.pattern = r.pattern
 		default:
 			return nil
 		}

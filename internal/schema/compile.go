@@ -164,7 +164,8 @@ func (c *compiler) keywordValue(r *rule, key string, v *yamltree.Node) bool {
 			return false
 		}
 	case "pattern":
-		return c.pattern(v.Text, v.Pos) != nil
+		r.pattern = c.pattern(v.Text, v.Pos)
+		return r.pattern != nil
 	case "multipleOf":
 		if exact(v).Sign() <= 0 {
 			c.report(v.Pos, "multipleOf must be greater than 0")

@@ -22,6 +22,7 @@ type rule struct {
 	types     typeSet // declared or implied; 0 if neither
 	nullable  bool    // null passes whatever else the rule says
 	ownFormat *format
+	pattern   *regexp.Regexp
 	ref       *rule
 	required  []string
 	fallback  *fallback

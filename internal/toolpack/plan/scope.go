@@ -168,7 +168,9 @@ func (c *compiler) read(from *source, index int) term {
 	if from.relation == nil {
 		o := from.outputs[index]
 		c.existsDepth = max(c.existsDepth, o.existsDepth)
-		return term{sql: from.alias + "." + innerName(index), valueType: valueType{typeName: o.typeName, extension: o.extension, dated: o.dated, withReal: o.withReal}, weight: o.weight}
+		t := term{sql: from.alias + "." + innerName(index), valueType: o.valueType, weight: o.weight}
+		t.untyped = false // The inner query has settled it.
+		return t
 	}
 	column := &from.relation.Columns[index]
 	c.types = 31*c.types + column.TypeOID
